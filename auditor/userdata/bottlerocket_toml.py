@@ -85,7 +85,12 @@ def _report_unparsed(builder: BootBuilder, error: str, added_lines: int) -> None
         builder.cannot_tell((*BOOT_SETTINGS, "bottlerocket.*"), UNDECLARED)
     elif not builder.report_placeholder(offending, line, fatal=True):
         fix = "Mend the TOML."
-        if "twice" in cause or "overwrite" in cause:
+        if offending.lstrip().startswith("--"):
+            fix = (
+                "These are arguments for AL2's bootstrap.sh, which Bottlerocket lacks. Write them "
+                "as keys under [settings.kubernetes], such as max-pods = 58."
+            )
+        elif "twice" in cause or "overwrite" in cause:
             fix = "Open each table once, and give each key once."
         message = f"The TOML does not parse, which stops Bottlerocket's boot: {cause}."
         builder.report("malformed", message, fix, line=line, fatal=True)

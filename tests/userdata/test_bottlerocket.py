@@ -100,3 +100,8 @@ def test_a_text_that_is_refused_gives_no_settings(line):
 def test_a_key_of_a_newer_release_is_no_fault(line):
     result = boot(f"[settings.kubernetes]\nevent-qps = 9\n{line}\n", "bottlerocket", managed=True)
     assert not result.problems and known(result)["kubelet.eventRecordQPS"] == 9
+
+
+def test_arguments_left_from_al2_are_named_as_such():
+    (problem,) = managed("--kubelet-extra-args '--max-pods=20'").problems
+    assert "bootstrap.sh" in str(problem.fix)

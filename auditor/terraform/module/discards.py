@@ -309,6 +309,14 @@ _USER_DATA_RULES = (
     ),
     DiscardRule(
         f"{POST} {ARGS}",
+        ~OWN_TEMPLATE & writes_for(OS.AL2) & ~ENABLED & runs(OS.AL2023) & ~given("ami_id"),
+        "this release of the module writes user data for AL2 although the nodes run AL2023, which "
+        "has no bootstrap.sh",
+        "Upgrade the module to a release that knows this ami_type, which is 20.9 at the least. "
+        f"{_TO_NODE_CONFIG} Scripts go there too.",
+    ),
+    DiscardRule(
+        f"{POST} {ARGS}",
         ~OWN_TEMPLATE & writes_for(OS.AL2, OS.WINDOWS) & ~ENABLED,
         "enable_bootstrap_user_data is false (the default), so EKS bootstraps the node and the "
         "module does not",

@@ -455,3 +455,11 @@ def test_a_key_that_the_configuration_reads_itself_is_no_mistake(folder):
     assert stray("v") == {"zone", "max_capacity"}
     assert stray('merge(v, { name = v.zone, max_size = lookup(v, "max_capacity", 1) })') == set()
     assert stray("{ max_capacity = v.max_capacity }") == {"max_capacity"}
+
+
+@pytest.mark.parametrize("version", [V18, V19, "20.8.0"])
+def test_al2023_on_a_release_from_before_it_is_not_sent_to_bootstrap_sh(folder, version):
+    moved = dropped(folder.group(version, f"{AL2023}, {SCRIPTS}"))
+    assert moved.keys() == {POST, ARGS}
+    assert all("Upgrade the module" in item.fix for item in moved.values())
+    assert "Set ami_id" in dropped(folder.group(version, f"{AL2}, {SCRIPTS}"))[ARGS].fix
