@@ -46,7 +46,7 @@ def healthy(cluster: Cluster) -> None:
 
 
 def shop(cluster: Cluster) -> None:
-    """Play a group whose Bottlerocket settings the module drops, and one behind its template."""
+    """One group loses its Bottlerocket settings in the module, and one is behind its template."""
     cluster.create()
     PlayedManagedGroup(
         cluster,
@@ -62,7 +62,7 @@ def shop(cluster: Cluster) -> None:
 
 
 def media(cluster: Cluster) -> None:
-    """Play dropped bootstrap arguments, and an export that ends with its own MIME part."""
+    """Arguments for bootstrap.sh are dropped, and an export ends with its own MIME part."""
     cluster.create()
     PlayedManagedGroup(cluster, "encoders", AL2, multipart((SHELL, "export USE_MAX_PODS=false\n")))
 
@@ -76,7 +76,7 @@ def tooling(cluster: Cluster) -> None:
 
 
 def search(cluster: Cluster) -> None:
-    """Play a stray [] at the end of mapRoles, which takes every role's access away."""
+    """Every role has lost its access to a stray [] at the end of mapRoles."""
     cluster.create()
     PlayedManagedGroup(cluster, "indexers", AL2023, None)
     cluster.map_role(cluster.role("admin"), "admin", ["system:masters"])
@@ -92,7 +92,7 @@ def analytics(cluster: Cluster) -> None:
 
 
 def freight(cluster: Cluster) -> None:
-    """Play a healthy cluster whose plan replaces the workers for a value known only after apply."""
+    """All is well, but a plan replaces the workers for a value known only after apply."""
     cluster.create()
     PlayedSelfManagedGroup(
         cluster, WORKERS, AL2, bootstrap_script(cluster.join), launch_configuration=True

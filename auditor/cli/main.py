@@ -24,8 +24,8 @@ _log = logging.getLogger("auditor")
 _EXIT_CODES = """\b
 Exit codes:
   0  everything was checked, and nothing reaches --fail-on
-  1  findings
-  2  wrong usage, or a file that cannot be read
+  1  findings, or changes
+  2  wrong usage, or a file that cannot be used
   3  incomplete: something could not be checked"""
 
 

@@ -148,7 +148,7 @@ config_option = option(
     metavar="FILE",
     is_eager=True,
     callback=_apply_config,
-    help="Targets, ignores and defaults. Default: eks-auditor.yaml, if present.",
+    help="Targets, ignores and defaults for flags. Default: eks-auditor.yaml, if present.",
 )
 
 timeout_option = option(
@@ -198,9 +198,9 @@ intent_option = click.option(
     multiple=True,
     type=click.Path(allow_dash=True),
     callback=_sources,
-    help="What was declared: an intent file, Terraform state (or s3://...), a Terraform folder, "
-    "an eksctl config, a CloudFormation template (or cloudformation://STACK), a cdk.out folder, "
-    "a Pulumi export or an aws-auth manifest. Repeatable.",
+    help="What was declared: an intent file, Terraform state (or s3://...), a Terraform or "
+    "Terragrunt folder, an eksctl config, a CloudFormation template (or cloudformation://STACK), "
+    "a cdk.out folder, a Pulumi export, or manifests of aws-auth or Karpenter. Repeatable.",
 )
 
 source_options = _together(

@@ -59,7 +59,10 @@ def _why_unusable(found: list[Access]) -> str | None:
     if not found:
         return "it does not hold this cluster"
     if len(found) > 1:
-        return "the plan does not say which of its clusters is meant; take one of that alone"
+        return (
+            "the plan does not say which of its clusters is meant; "
+            "save that one alone, with `snapshot --cluster NAME`"
+        )
     (access,) = found
     if not access.aws_auth_known:
         return "it does not hold this cluster's aws-auth"

@@ -8,7 +8,10 @@ from auditor.core.findings import Finding, Gap, Place, Severity
 from auditor.core.report import Ignored
 from auditor.core.text import count, printable
 
-HOW_TO_IGNORE = "To accept a finding, list its Ignore entry under `ignore:` in eks-auditor.yaml."
+HOW_TO_IGNORE = (
+    "To accept a finding, list its Ignore entry under `ignore:` in eks-auditor.yaml, "
+    "after `version: 1`."
+)
 
 
 def one_line(text: str) -> str:
@@ -49,7 +52,9 @@ def place_list(places: Iterable[Place]) -> str:
 
 def gap_text(gap: Gap) -> str:
     """Return what was not checked and why, without its cluster."""
-    return ": ".join(filter(None, [gap.resource, gap.what, gap.reason]))
+    # An error names its file, which `what` may have named already.
+    reason = gap.reason.removeprefix(f"{gap.what.rpartition(' ')[2]}: ")
+    return ": ".join(filter(None, [gap.resource, gap.what, reason]))
 
 
 def located(item: Finding | Gap) -> str:

@@ -118,7 +118,8 @@ def test_the_config_names_a_targets_channel(audit, slack, team):
 def test_slack_test_tries_every_channel(audit, slack, team):
     audit("targets: [{slackWebhookEnv: UNSET}, {slackWebhookEnv: TEAM_WEBHOOK}]", "--slack-dry-run")
     result = CliRunner().invoke(cli, ["slack-test"])
-    assert result.exit_code == 3 and "Not delivered to UNSET" in result.stderr
+    assert result.exit_code == 3
+    assert "Not delivered to UNSET: the variable is not set." in result.stderr
     assert "Test message" in slack.heard() and "Test message" in team.heard()
 
 

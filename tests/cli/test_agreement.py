@@ -89,3 +89,9 @@ def test_a_terminal_shows_the_progress_of_a_live_read(saved, command, monkeypatc
     monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda self: self is sys.stderr)
     result = saved.run(*command.split())
     assert "Reading clusters" in result.stderr and "1/1" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["diff", "user-data diff"])
+def test_both_diffs_call_their_sides_old_and_new(site, command):
+    usage = site.run(*command.split(), "--help").stdout.splitlines()[0]
+    assert usage.endswith(("OLD NEW", "OLD [NEW]"))

@@ -10,7 +10,7 @@ from auditor.core.findings import ChangedBy, Excerpt, Finding, Gap, Place, Sever
 from auditor.core.fixes import Command, Fix
 from auditor.core.report import Coverage, Report
 from auditor.core.settings import Origin
-from auditor.report.table import render
+from auditor.report.table import render, render_gaps
 from auditor.report.terminal import grid
 
 NOW, PLACE = datetime(2026, 3, 5, tzinfo=UTC), Place("123456789012", "eu-west-1", "prod")
@@ -162,3 +162,14 @@ def test_gaps_that_quote_their_clusters_arn_are_one_entry():
     reason = "(arn:aws:iam::1:role/me is denied on arn:aws:eks:eu-west-1:1:cluster/{})"
     gaps = [Gap(what="x", reason=reason.format(name), place=Place(cluster=name)) for name in "ab"]
     assert "  a, b\n    x: (arn:aws:iam::1:role/me is denied on …)\n" in shown(gaps=gaps)
+
+
+@pytest.mark.parametrize(
+    ("reason", "line"),
+    [
+        ("infra: cannot be read", "intent infra: cannot be read"),
+        ("infra:3: is no mapping", "intent infra: infra:3: is no mapping"),
+    ],
+)
+def test_a_gap_repeats_its_file_only_to_give_the_line(reason, line):
+    assert render_gaps([Gap(what="intent infra", reason=reason)]).split("\n")[1].strip() == line

@@ -44,7 +44,10 @@ def command(
         raise click.UsageError("Set EKS_AUDITOR_SLACK_WEBHOOK, or give --slack-webhook.")
     failed = False
     for channel, webhook in webhooks.items():
-        if failure := post_sample(webhook, timeout):
+        failure: str | None = "the variable is not set"
+        if webhook is not None:
+            failure = post_sample(webhook, timeout)
+        if failure:
             click.echo(f"Not delivered{channel}: {failure}.", err=True)
             failed = True
         else:
@@ -53,12 +56,12 @@ def command(
         raise SystemExit(INCOMPLETE)
 
 
-def _webhooks(own: str | None, config: "Config | None") -> dict[str, str]:
+def _webhooks(own: str | None, config: "Config | None") -> dict[str, str | None]:
     """Return the addresses, each under the words that name its channel in a message."""
-    webhooks = {}
+    webhooks: dict[str, str | None] = {}
     if own:
         webhooks[""] = own
     if config:
         for variable in filter(None, (target.slack_webhook_env for target in config.targets)):
-            webhooks[f" to {variable}"] = os.environ.get(variable, "")
+            webhooks[f" to {variable}"] = os.environ.get(variable)
     return webhooks

@@ -96,8 +96,8 @@ def show(file: str, view: str, **options: Any) -> None:
 
 
 @command.command()
-@click.argument("before", type=_FILE)
-@click.argument("after", type=_FILE)
+@click.argument("before", type=_FILE, metavar="OLD")
+@click.argument("after", type=_FILE, metavar="NEW")
 @_group_options
 def diff(before: str, after: str, view: str, **options: Any) -> None:
     """Show the difference in meaning between two texts, and exit 1 if there is one.

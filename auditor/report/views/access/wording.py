@@ -10,7 +10,10 @@ from auditor.core.text import count
 from auditor.report.wording import one_line
 
 ADMIN = {True: "yes", False: "no", None: "unknown"}
-LOSSES_UNKNOWN = "Who would lose access in API mode cannot be told from what was read."
+LOSSES_UNKNOWN = (
+    "Who would lose access in API mode cannot be told while aws-auth is malformed, or a source "
+    "is not read. Put that right, and run this again."
+)
 NO_LOSSES = "Nobody would lose access in API mode."
 RUN_AGAIN = "Then run this again: EKS makes some access entries itself."
 
