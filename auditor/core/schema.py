@@ -5,6 +5,7 @@ A model sees every scalar as the text that was written, so its types decide what
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Annotated, TypeAlias, TypeVar
@@ -78,6 +79,23 @@ class Foreign(_Mapping):
                 if by_lower[match] != key:
                     raise SchemaError(f"is not a known key; did you mean {by_lower[match]}?", key)
         return {key: value for key, value in data.items() if value is not None}
+
+    def unread_keys(self, written: dict[str, Json]) -> Iterator[str]:
+        """Yield the dotted names of the keys that this was made from and has no field for."""
+        names = dict(zip(self.known_keys(), type(self).model_fields, strict=True))
+        for key, value in written.items():
+            if value is None:
+                continue
+            if key not in names:
+                yield key
+                continue
+            read = getattr(self, names[key])
+            pairs = [(read, value)]
+            if isinstance(read, list) and isinstance(value, list):
+                pairs = list(zip(read, value, strict=True))
+            for part, given in pairs:
+                if isinstance(part, Foreign):
+                    yield from (f"{key}.{inner}" for inner in part.unread_keys(given))
 
 
 class Section(_Mapping):

@@ -49,6 +49,7 @@ OTHER_DATA = "launchTemplate.data"  # holds a template's fields that have no set
 CPU_CREDITS = f"{OTHER_DATA}.CreditSpecification.CpuCredits"
 ASG_OPTIONS = "autoScaling"  # holds an ASG's own fields that have no setting of their own
 TARGET_GROUPS = f"{ASG_OPTIONS}.TargetGroupARNs"
+PROPAGATED = f"{ASG_OPTIONS}.PropagateAtLaunch"  # by the key of a tag
 SUSPENDED = "suspendedProcesses"
 UNJUDGED_PROCESSES = ("AZRebalance",)  # which people and tools suspend as a matter of course
 FARGATE_PROFILES = "fargateProfiles"
@@ -64,10 +65,16 @@ NODE_SETTINGS = Vocabulary(
     Term(r"updateConfig\.updateStrategy", default="DEFAULT"),
     Term(r"autoScaling\.MaxInstanceLifetime", default=0),
     Term(r"autoScaling\.(CapacityRebalance|NewInstancesProtectedFromScaleIn)", default=False),
+    Term(r"autoScaling\..*\.CapacityReservationPreference", default="default"),
+    Term(r"autoScaling\.WarmPoolConfiguration\.MinSize", default=0),
     Term(r"nodeRepairConfig\.enabled", default=False),
     Term(r"instancesDistribution\.OnDemandBaseCapacity", default=0),
     Term(r"instancesDistribution\.OnDemandPercentageAboveBaseCapacity", default=100),
     Term(r"instancesDistribution\.SpotAllocationStrategy", default="lowest-price"),
+    Term(r"instancesDistribution\.OnDemandAllocationStrategy", default="prioritized"),
+    Term(r"instancesDistribution\.SpotInstancePools", default=2),
+    Term(r"(instancesDistribution\.Spot|launchTemplate\..*\.)MaxPrice", ValueType.QUANTITY),
+    Term(r"(autoScaling|launchTemplate)\..*\.InstanceRequirements\..*", ValueType.SET),
     Term("nodeRole", ValueType.ROLE_ARN),
     Term("runtime", ValueType.RUNTIME, on_node=True),
     Term(r"cluster\.endpoint", ValueType.ENDPOINT),
@@ -89,6 +96,12 @@ NODE_SETTINGS = Vocabulary(
     Term(r"launchTemplate\.data\..*\.(Tenancy|AutoRecovery)", default="default"),
     Term(r"launchTemplate\.data\..*\.CapacityReservationPreference", default="open"),
     Term(r"launchTemplate\.data\..*\.InterfaceType", default="interface"),
+    Term(r"launchTemplate\.data\..*\.(Configured|EnableResourceNameDns.*)", default=False),
+    Term(r"launchTemplate\.data\..*\.(EnaSrdEnabled|PrimaryIpv6)", default=False),
+    Term(r"launchTemplate\.data\..*\.(AmdSevSnp|NestedVirtualization)", default="disabled"),
+    Term(r"launchTemplate\.data\..*\.BandwidthWeighting", default="default"),
+    Term(r"launchTemplate\.data\..*\.InstanceInterruptionBehavior", default="terminate"),
+    Term(r"launchTemplate\.data\.InstanceInitiatedShutdownBehavior", default="stop"),
 )
 
 POOL_SETTINGS = Vocabulary(

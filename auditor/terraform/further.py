@@ -3,11 +3,17 @@
 A plan tells of these by their attributes' names, so `resources` leaves them out.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial, reduce
 from typing import TypeAlias
 
-from auditor.core.vocabulary import ASG_OPTIONS, OTHER_DATA, SUSPENDED, UNJUDGED_PROCESSES
+from auditor.core.vocabulary import (
+    ASG_OPTIONS,
+    OTHER_DATA,
+    PROPAGATED,
+    SUSPENDED,
+    UNJUDGED_PROCESSES,
+)
 from auditor.terraform import resources
 from auditor.terraform.fields import Attributes, Field, Fields
 
@@ -27,15 +33,35 @@ _NODE_GROUP: _Table = {
 }
 _ASG: _Table = {
     "CapacityRebalance": ("capacity_rebalance", Field.flag),
+    "CapacityReservationSpecification.CapacityReservationPreference": (
+        "capacity_reservation_specification.capacity_reservation_preference",
+        Field.text,
+    ),
     "HealthCheckType": ("health_check_type", Field.text),
     "MaxInstanceLifetime": ("max_instance_lifetime", _COUNT),
     "NewInstancesProtectedFromScaleIn": ("protect_from_scale_in", Field.flag),
+    "PlacementGroup": ("placement_group", Field.text),
     "TargetGroupARNs": ("target_group_arns", Field.texts),
+    "WarmPoolConfiguration.MinSize": ("warm_pool.min_size", _COUNT),
+    "WarmPoolConfiguration.PoolState": ("warm_pool.pool_state", Field.text),
 }
 _DISTRIBUTION: _Table = {
+    "OnDemandAllocationStrategy": ("on_demand_allocation_strategy", Field.text),
     "OnDemandBaseCapacity": ("on_demand_base_capacity", _COUNT),
     "OnDemandPercentageAboveBaseCapacity": ("on_demand_percentage_above_base_capacity", _COUNT),
     "SpotAllocationStrategy": ("spot_allocation_strategy", Field.text),
+    "SpotInstancePools": ("spot_instance_pools", Field.number),
+    "SpotMaxPrice": ("spot_max_price", Field.text),
+}
+_REQUIREMENTS: _Table = {
+    "VCpuCount.Min": ("vcpu_count.min", Field.number),
+    "VCpuCount.Max": ("vcpu_count.max", Field.number),
+    "MemoryMiB.Min": ("memory_mib.min", Field.number),
+    "MemoryMiB.Max": ("memory_mib.max", Field.number),
+    "AllowedInstanceTypes": ("allowed_instance_types", Field.texts),
+    "ExcludedInstanceTypes": ("excluded_instance_types", Field.texts),
+    "CpuManufacturers": ("cpu_manufacturers", Field.texts),
+    "InstanceGenerations": ("instance_generations", Field.texts),
 }
 _TEMPLATE: _Table = {
     "MetadataOptions.HttpEndpoint": ("metadata_options.http_endpoint", Field.text),
@@ -46,14 +72,42 @@ _TEMPLATE: _Table = {
     "DisableApiStop": ("disable_api_stop", Field.flag),
     "DisableApiTermination": ("disable_api_termination", Field.flag),
     "EnclaveOptions.Enabled": ("enclave_options.enabled", Field.flag),
+    "HibernationOptions.Configured": ("hibernation_options.configured", Field.flag),
+    "InstanceInitiatedShutdownBehavior": ("instance_initiated_shutdown_behavior", Field.text),
+    "CpuOptions.AmdSevSnp": ("cpu_options.amd_sev_snp", Field.text),
+    "CpuOptions.NestedVirtualization": ("cpu_options.nested_virtualization", Field.text),
     "CpuOptions.CoreCount": ("cpu_options.core_count", Field.number),
     "CpuOptions.ThreadsPerCore": ("cpu_options.threads_per_core", Field.number),
     "CreditSpecification.CpuCredits": ("credit_specification.cpu_credits", Field.text),
     "MaintenanceOptions.AutoRecovery": ("maintenance_options.auto_recovery", Field.text),
     "PrivateDnsNameOptions.HostnameType": ("private_dns_name_options.hostname_type", Field.text),
+    "PrivateDnsNameOptions.EnableResourceNameDnsARecord": (
+        "private_dns_name_options.enable_resource_name_dns_a_record",
+        Field.flag,
+    ),
+    "PrivateDnsNameOptions.EnableResourceNameDnsAAAARecord": (
+        "private_dns_name_options.enable_resource_name_dns_aaaa_record",
+        Field.flag,
+    ),
+    "NetworkPerformanceOptions.BandwidthWeighting": (
+        "network_performance_options.bandwidth_weighting",
+        Field.text,
+    ),
+    "Placement.AvailabilityZone": ("placement.availability_zone", Field.text),
+    "Placement.GroupId": ("placement.group_id", Field.text),
+    "Placement.HostResourceGroupArn": ("placement.host_resource_group_arn", Field.text),
+    "Placement.PartitionNumber": ("placement.partition_number", Field.number),
     "Placement.Tenancy": ("placement.tenancy", Field.text),
     "Placement.GroupName": ("placement.group_name", Field.text),
     "InstanceMarketOptions.MarketType": ("instance_market_options.market_type", Field.text),
+    "InstanceMarketOptions.SpotOptions.MaxPrice": (
+        "instance_market_options.spot_options.max_price",
+        Field.text,
+    ),
+    "InstanceMarketOptions.SpotOptions.InstanceInterruptionBehavior": (
+        "instance_market_options.spot_options.instance_interruption_behavior",
+        Field.text,
+    ),
     "CapacityReservationSpecification.CapacityReservationPreference": (
         "capacity_reservation_specification.capacity_reservation_preference",
         Field.text,
@@ -65,13 +119,38 @@ _TEMPLATE: _Table = {
 }
 _INTERFACE: _Table = {
     "AssociatePublicIpAddress": ("associate_public_ip_address", Field.flag),
+    "DeleteOnTermination": ("delete_on_termination", Field.flag),
+    "DeviceIndex": ("device_index", Field.number),
+    "EnaSrdSpecification.EnaSrdEnabled": ("ena_srd_specification.ena_srd_enabled", Field.flag),
     "InterfaceType": ("interface_type", Field.text),
+    "Ipv4PrefixCount": ("ipv4_prefix_count", Field.number),
+    "Ipv6AddressCount": ("ipv6_address_count", Field.number),
+    "Ipv6PrefixCount": ("ipv6_prefix_count", Field.number),
+    "NetworkCardIndex": ("network_card_index", Field.number),
+    "PrimaryIpv6": ("primary_ipv6", Field.flag),
+    "SubnetId": ("subnet_id", Field.text),
 }
 _VOLUME: _Table = {
     "KmsKeyId": ("ebs.kms_key_id", Field.text),
     "SnapshotId": ("ebs.snapshot_id", Field.text),
     "DeleteOnTermination": ("ebs.delete_on_termination", Field.flag),
+    "VolumeInitializationRate": ("ebs.volume_initialization_rate", Field.number),
+    "VirtualName": ("virtual_name", Field.text),
 }
+
+COMPARED = frozenset(
+    block + attribute
+    for block, table in (
+        ("", {**_NODE_GROUP, **_ASG, **_TEMPLATE}),
+        ("mixed_instances_policy.instances_distribution.", _DISTRIBUTION),
+        ("mixed_instances_policy.launch_template.override.instance_requirements.", _REQUIREMENTS),
+        ("instance_requirements.", _REQUIREMENTS),
+        ("network_interfaces.", _INTERFACE),
+        ("block_device_mappings.", _VOLUME),
+    )
+    for attribute, _ in table.values()
+)
+"""The arguments that the tables above read."""
 
 REMOVED_UNLESS_WRITTEN = {
     "keyName": ("key_name",),
@@ -83,42 +162,6 @@ REMOVED_UNLESS_WRITTEN = {
     ),
 }
 """What Terraform takes out of a template that gained it by hand, and the path of its argument."""
-
-_READ_ELSEWHERE = """
-    ami_type auto_scaling_group_name capacity_type cluster_name disk_size image_id
-    iam_instance_profile instance_type instance_types key_name labels launch_configuration
-    launch_template max_size min_size name name_prefix node_group_name node_group_name_prefix
-    node_role_arn nodegroup_name region release_version remote_access.ec2_ssh_key scaling_config
-    subnet_ids suspended_processes tag tag_specifications tags taint user_data user_data_base64
-    version vpc_security_group_ids vpc_zone_identifier metadata_options.http_tokens
-    metadata_options.http_put_response_hop_limit network_interfaces.device_index
-    network_interfaces.security_groups block_device_mappings.device_name
-    block_device_mappings.ebs.encrypted block_device_mappings.ebs.iops
-    block_device_mappings.ebs.throughput block_device_mappings.ebs.volume_size
-    block_device_mappings.ebs.volume_type
-    mixed_instances_policy.launch_template.launch_template_specification
-    mixed_instances_policy.launch_template.override.instance_type
-"""
-# These steer Terraform or belong to the autoscaler, so no live value stands for them.
-_NO_SETTING = """
-    default_version description desired_capacity force_delete force_delete_warm_pool
-    force_update_enabled force_update_version ignore_failed_scaling_activities instance_refresh
-    min_elb_capacity timeouts update_default_version wait_for_capacity_timeout wait_for_elb_capacity
-"""
-_ACCOUNTED_FOR = {
-    *_READ_ELSEWHERE.split(),
-    *_NO_SETTING.split(),
-    *(
-        block + attribute
-        for block, table in (
-            ("", {**_NODE_GROUP, **_ASG, **_TEMPLATE}),
-            ("mixed_instances_policy.instances_distribution.", _DISTRIBUTION),
-            ("network_interfaces.", _INTERFACE),
-            ("block_device_mappings.", _VOLUME),
-        )
-        for attribute, _ in table.values()
-    ),
-}
 
 
 def of_node_group(attributes: Attributes) -> Fields:
@@ -138,6 +181,13 @@ def of_autoscaling_group(attributes: Attributes) -> Fields:
     distribution = group.block("mixed_instances_policy").block("instances_distribution")
     fields = _read(distribution, _DISTRIBUTION, "instancesDistribution.")
     fields |= _read(group, _ASG, f"{ASG_OPTIONS}.")
+    for index, override in enumerate(resources.overrides_of(group).members()):
+        prefix = f"{ASG_OPTIONS}.Overrides.{index}.InstanceRequirements."
+        fields |= _read(override.block("instance_requirements"), _REQUIREMENTS, prefix)
+    for tag in group.get("tag").members() + group.get("tags").members():
+        key, propagates = tag.get("key").text(), tag.get("propagate_at_launch").flag()
+        if isinstance(key.value, str) and isinstance(propagates.value, bool):
+            fields[f"{PROPAGATED}.{key.value}"] = propagates
     written = group.get("suspended_processes")
     processes = [member.text() for member in written.members()]
     judged = written.set_of([item for item in processes if item.value not in UNJUDGED_PROCESSES])
@@ -150,6 +200,7 @@ def of_launch_template(attributes: Attributes) -> Fields:
     """Return the further settings of an aws_launch_template, under EC2's names."""
     template = Field(attributes)
     fields = _read(template, _TEMPLATE)
+    fields |= _read(template.block("instance_requirements"), _REQUIREMENTS, "InstanceRequirements.")
     for index, interface in enumerate(template.get("network_interfaces").members()):
         fields |= _read(interface, _INTERFACE, f"NetworkInterfaces.{index}.")
     for mapping in template.get("block_device_mappings").members():
@@ -180,24 +231,6 @@ def whole_autoscaling_group(attributes: Attributes) -> Fields:
 def whole_launch_template(attributes: Attributes) -> Fields:
     """Return all that an aws_launch_template declares, but for its user data."""
     return resources.launch_template(attributes) | of_launch_template(attributes)
-
-
-def passed_over(attributes: Attributes) -> frozenset[str]:
-    """Return the written arguments of a group or a launch template that nothing compares."""
-    return frozenset(_passed_over(Field(attributes)))
-
-
-def _passed_over(field: Field) -> Iterator[str]:
-    if field.blank or field.name in _ACCOUNTED_FOR or field.name.endswith("*"):
-        return
-    if field.path and not any(name.startswith(f"{field.name}.") for name in _ACCOUNTED_FOR):
-        yield field.name
-    elif isinstance(field.value, list):
-        for block in field.members():
-            yield from _passed_over(block)
-    elif isinstance(field.value, Mapping):
-        for argument in field.pairs().values():
-            yield from _passed_over(argument)
 
 
 def _read(block: Field, table: _Table, prefix: str = "") -> Fields:

@@ -72,7 +72,7 @@ def node_group(attributes: Attributes) -> Fields:
 def autoscaling_group(attributes: Attributes) -> Fields:
     """Return the settings of an aws_autoscaling_group."""
     group = Field(attributes)
-    overrides = _overrides(group)
+    overrides = overrides_of(group)
     return _declared(
         {
             "scaling.min": group.get("min_size").number(zero=0),
@@ -140,9 +140,19 @@ def left_unset(template: Attributes) -> list[str]:
 
 def launched_with(group: Attributes, launch: Fields) -> Fields:
     """Return the template's fields that hold for this group, whose own instance types win."""
-    if Field(group).get("instance_types").blank and _overrides(Field(group)).blank:
+    if Field(group).get("instance_types").blank and overrides_of(Field(group)).blank:
         return dict(launch)
     return {name: field for name, field in launch.items() if name != "instanceTypes"}
+
+
+def overrides_of(group: Field) -> Field:
+    """Return the `override` blocks of an ASG's mixed instances policy."""
+    return group.block("mixed_instances_policy").block("launch_template").get("override")
+
+
+def is_image_parameter(image: Field) -> bool:
+    """Tell whether an `image_id` names whichever image a parameter holds at launch."""
+    return str(image.value).startswith("resolve:")
 
 
 def template_pointer(attributes: Attributes) -> TemplatePointer | None:
@@ -318,15 +328,11 @@ def _tagged_clusters(tags: Fields) -> list[str]:
     return [key.removeprefix(CLUSTER_TAG) for key in tags if key.startswith(CLUSTER_TAG)]
 
 
-def _overrides(group: Field) -> Field:
-    return group.block("mixed_instances_policy").block("launch_template").get("override")
-
-
 def _instance(launch: Field) -> Fields:
     """Read the settings that templates and launch configurations spell alike."""
     image = launch.get("image_id").text()
-    if str(image.value).startswith("resolve:"):
-        image = Field(None)  # it names whichever image a parameter holds at launch
+    if is_image_parameter(image):
+        image = Field(None)
     metadata = launch.block("metadata_options")
     instance_type = launch.get("instance_type").text()
     return {

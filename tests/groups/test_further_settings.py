@@ -540,3 +540,168 @@ def test_the_subnets_and_the_role_of_a_fargate_profile(site, declare):
     assert drift() == [f"{profile}.podExecutionRole", f"{profile}.subnets"]
     live.update(subnets=["subnet-1", "subnet-2"], podExecutionRoleArn=ROLE)
     assert drift() == []
+
+
+SIZED = {"instance_requirements": [{"vcpu_count": [{"min": 4}], "cpu_manufacturers": []}]}
+
+
+@pytest.mark.parametrize(
+    ("written", "live"),
+    [
+        (SIZED, {"InstanceRequirements": {"VCpuCount": {"Min": 4}}}),
+        (
+            {"instance_requirements": [{"cpu_manufacturers": ["amd", "intel"]}]},
+            {"InstanceRequirements": {"CpuManufacturers": ["intel", "amd"]}},
+        ),
+        (
+            {"instance_market_options": [{"spot_options": [{"max_price": "0.05"}]}]},
+            {"InstanceMarketOptions": {"SpotOptions": {"MaxPrice": "0.050000"}}},
+        ),
+        (
+            {"network_interfaces": [{"device_index": 1}]},
+            {"NetworkInterfaces": [{"DeviceIndex": 1}]},
+        ),
+        (
+            {"hibernation_options": [{"configured": True}]},
+            {"HibernationOptions": {"Configured": True}},
+        ),
+        (
+            {"block_device_mappings": [{"device_name": "/dev/sdb", "virtual_name": "ephemeral0"}]},
+            {"BlockDeviceMappings": [{"DeviceName": "/dev/sdb", "VirtualName": "ephemeral0"}]},
+        ),
+    ],
+)
+def test_what_a_state_records_of_the_machine(site, written, live):
+    asg = site.self_managed(size=0)
+    intent = state(asg, **written)
+    (finding,) = found(site.audit(intent=intent))
+    assert finding.startswith(f"drift/changed asg/workers {DATA}.")
+    site.data_of(asg).update(live)
+    assert found(site.audit(intent=intent)) == []
+
+
+@pytest.mark.parametrize(
+    ("written", "live", "setting"),
+    [
+        ({"placement_group": "hpc"}, {"PlacementGroup": "hpc"}, "PlacementGroup"),
+        (
+            {"warm_pool": [{"pool_state": "Stopped", "min_size": 0}]},
+            {"WarmPoolConfiguration": {"PoolState": "Stopped"}},
+            "WarmPoolConfiguration.PoolState",
+        ),
+        (
+            {"capacity_reservation_specification": [{"capacity_reservation_preference": "none"}]},
+            {"CapacityReservationSpecification": {"CapacityReservationPreference": "none"}},
+            "CapacityReservationSpecification.CapacityReservationPreference",
+        ),
+    ],
+)
+def test_a_further_field_of_an_asg(site, written, live, setting):
+    asg = site.self_managed(size=0)
+    asg["DefaultCooldown"] = 300
+    intent = state_of(aws_autoscaling_group=WORKERS | written)
+    assert found(site.audit(intent=intent)) == [f"drift/changed asg/workers autoScaling.{setting}"]
+    asg.update(live)
+    assert not site.audit(intent=intent).findings
+
+
+def test_a_snapshot_that_is_too_old_for_the_placement_group(site):
+    site.self_managed(size=0)["HealthCheckType"] = "EC2"
+    report = site.audit(intent=workers({}, placement_group="hpc"))
+    assert [finding.rule for finding in report.findings] == ["drift/unchecked"]
+
+
+@pytest.mark.parametrize(("least", "drift"), [(4, False), (2, True)])
+def test_the_requirements_of_an_override(site, least, drift):
+    asg = site.self_managed(size=0)
+    template = {
+        "LaunchTemplateSpecification": asg.pop("LaunchTemplate"),
+        "Overrides": [{"InstanceRequirements": {"VCpuCount": {"Min": least}}}],
+    }
+    asg["MixedInstancesPolicy"] = {"LaunchTemplate": template}
+    policy = {"mixed_instances_policy": [{"launch_template": [{"override": [SIZED]}]}]}
+    setting = "autoScaling.Overrides.0.InstanceRequirements.VCpuCount.Min"
+    report = site.audit(intent=state_of(aws_autoscaling_group=WORKERS | policy))
+    assert found(report) == [f"drift/changed asg/workers {setting}"] * drift
+
+
+@pytest.mark.parametrize(
+    ("live", "drift"),
+    [
+        ([{"PropagateAtLaunch": True}], []),
+        ([{"PropagateAtLaunch": False}], ["autoScaling.PropagateAtLaunch.team"]),
+        ([], ["tags.team"]),
+    ],
+)
+def test_a_tag_that_instances_no_longer_get(site, live, drift):
+    site.self_managed(size=0)["Tags"] += [{"Key": "team", "Value": "web"} | tag for tag in live]
+    tags = [*WORKERS["tag"], {"key": "team", "value": "web", "propagate_at_launch": True}]
+    report = site.audit(intent=workers({}, tag=tags))
+    assert [finding.setting for finding in report.findings] == drift
+
+
+def passed_over(report):
+    return [note.rpartition(": ")[2] for note in report.notes if "declare these too" in note]
+
+
+LEFT_OUT_OF_AN_ASG = {
+    "availability_zones": ["us-east-1a"],
+    "availability_zone_distribution": [{"capacity_distribution_strategy": "balanced-best-effort"}],
+    "default_cooldown": 300,
+    "default_instance_warmup": 0,
+    "enabled_metrics": [],
+    "health_check_grace_period": 300,
+    "metrics_granularity": "1Minute",
+    "service_linked_role_arn": "arn:aws:iam::111122223333:role/a/AWSServiceRoleForAutoScaling",
+    "termination_policies": ["Default"],
+    "warm_pool_size": 3,
+}
+
+
+@pytest.mark.parametrize(
+    ("chosen", "names"),
+    [
+        ({}, []),
+        ({"health_check_grace_period": 0}, ["health_check_grace_period."]),
+        ({"termination_policies": ["OldestInstance", "Default"]}, ["termination_policies."]),
+        ({"initial_lifecycle_hook": [{"name": "drain"}]}, ["initial_lifecycle_hook."]),
+    ],
+)
+def test_a_state_names_only_what_is_not_a_default(site, chosen, names):
+    site.self_managed(size=0)
+    intent = state_of(aws_autoscaling_group=WORKERS | LEFT_OUT_OF_AN_ASG | chosen)
+    assert passed_over(site.audit(intent=intent)) == names
+
+
+def test_a_state_names_what_its_template_holds(site):
+    placement = [{"host_id": "h-1", "affinity": "", "partition_number": 0}]
+    intent = state(site.self_managed(size=0), image_id="resolve:ssm:/nodes", placement=placement)
+    assert passed_over(site.audit(intent=intent)) == ["image_id and placement.host_id."]
+
+
+def test_a_launch_configuration_names_what_is_passed_over(site):
+    site.self_managed(size=0)
+    group = WORKERS | {"launch_configuration": "${aws_launch_configuration.w.name}"}
+    launch = {"spot_price": "0.1", "root_block_device": {"volume_size": 20}}
+    intent = folder(
+        resource={"aws_launch_configuration": {"w": launch}, "aws_autoscaling_group": {"w": group}}
+    )
+    assert passed_over(site.audit(intent=intent)) == ["spot_price."]
+
+
+def test_eksctl_names_nested_keys(site):
+    data = site.data_of(site.self_managed(size=0))
+    group = {
+        "name": "workers",
+        "ebsOptimized": True,
+        "placement": {"groupName": "hpc"},
+        "iam": {"instanceProfileARN": "arn:aws:iam::111122223333:instance-profile/eks/hpc"},
+        "instancesDistribution": {"maxPrice": 0.1},
+        "additionalVolumes": [{"volumeName": "/dev/sdf", "snapshotID": "snap-1"}],
+    }
+    report = site.audit(intent=eksctl(nodeGroups=[group]))
+    names = "additionalVolumes.snapshotID and instancesDistribution.maxPrice."
+    assert passed_over(report) == [names]
+    assert len(found(report)) == 3
+    data.update(EbsOptimized=True, Placement={"GroupName": "hpc"})
+    assert found(site.audit(intent="cluster.yaml")) == ["drift/changed asg/workers instanceProfile"]

@@ -62,6 +62,9 @@ class AsgReply(TypedDict, total=False):
     Status: str
     VPCZoneIdentifier: str
     HealthCheckType: str
+    DefaultCooldown: int  # always given, so it tells a snapshot that would hold the next two
+    PlacementGroup: str
+    CapacityReservationSpecification: dict[str, Any]
     TargetGroupARNs: list[str]
     MaxInstanceLifetime: int
     CapacityRebalance: bool

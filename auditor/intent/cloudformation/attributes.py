@@ -19,6 +19,8 @@ _RENAMED = {
     ("", "resources_vpc_config"): "vpc_config",
     ("", "security_group_ids"): "vpc_security_group_ids",
     ("", "security_groups"): "vpc_security_group_ids",
+    ("instance_requirements", "memory_mi_b"): "memory_mib",
+    ("instance_requirements", "v_cpu_count"): "vcpu_count",
     ("launch_template", "launch_template_id"): "id",
     ("launch_template", "launch_template_name"): "name",
     ("launch_template", "overrides"): "override",

@@ -10,7 +10,7 @@ from auditor.core.stacks import LAUNCH_CONFIGURATION, LAUNCH_TEMPLATE, NODE_GROU
 from auditor.core.vocabulary import TARGET_GROUPS
 from auditor.intent.cloudformation.attributes import unknown_of
 from auditor.intent.cloudformation.resources import LaunchIndex, PlacedResource
-from auditor.terraform import further, resources
+from auditor.terraform import further, passed_over, resources
 from auditor.terraform.default_os import default_os, image_os
 
 _NO_VALUE = StackValue()
@@ -70,7 +70,7 @@ class StackGroup:
             # An ASG without its cluster's tag is seen live only while it has Nodes.
             certain=resource.certain and self.cluster is not None,
             settings=settings,
-            passed_over=further.passed_over(self._group.attributes.plain),
+            passed_over=passed_over.written(self._group.attributes.plain),
             complete=frozenset(complete),
             subsets=frozenset({TARGET_GROUPS}),
             custom_ami=self._has_custom_image,
@@ -120,8 +120,8 @@ class StackGroup:
 
     def _with_launch(self, group: DeclaredGroup, launch: PlacedResource) -> DeclaredGroup:
         written, text = self._launch_value("UserData"), self._user_data
-        passed_over = group.passed_over | further.passed_over(launch.attributes.plain)
-        group = replace(group, sensitive=written.sensitive, passed_over=passed_over)
+        uncompared = group.passed_over | passed_over.written(launch.attributes.plain)
+        group = replace(group, sensitive=written.sensitive, passed_over=uncompared)
         if isinstance(text, DeclaredUserData):
             group = replace(group, rendered=text)
         if not self._follows_launch:

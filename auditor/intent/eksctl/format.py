@@ -68,7 +68,6 @@ class Iam(Foreign):
     """A group's `iam`."""
 
     instance_role_arn: str | None = Field(default=None, alias="instanceRoleARN")
-    # Not read, but listed so that it is not taken for a misspelling of the other.
     instance_profile_arn: str | None = Field(default=None, alias="instanceProfileARN")
 
 
@@ -89,6 +88,12 @@ class MarketOptions(Foreign):
     """A group's `instanceMarketOptions`."""
 
     market_type: str | None = None
+
+
+class Placement(Foreign):
+    """A group's `placement`."""
+
+    group_name: str | None = None
 
 
 class Bottlerocket(Foreign):
@@ -120,6 +125,8 @@ class EksctlGroup(EksctlVolume):
     spot: Flag | None = None
     cpu_credits: str = ""
     enable_detailed_monitoring: Flag | None = None
+    ebs_optimized: Flag | None = None
+    placement: Placement = Placement()
     update_config: UpdateConfig = UpdateConfig()
     min_size: Number | None = None
     max_size: Number | None = None

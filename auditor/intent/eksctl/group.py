@@ -72,7 +72,7 @@ def read_group(
         settings=settings,
         complete=frozenset(complete),
         subsets=frozenset({"securityGroups"}),
-        passed_over=frozenset(typed.keys() - {*EksctlGroup.known_keys(), "desiredCapacity"}),
+        passed_over=frozenset(group.unread_keys(typed)) - {"desiredCapacity"},
         user_data=user_data.fragments(document, path, group, system),
         os=system,
         custom_ami=joins_by_itself,
@@ -126,6 +126,11 @@ def _instances(group: EksctlGroup, typed: Json) -> _Written:
     yield CPU_CREDITS, group.cpu_credits.lower(), ("cpuCredits",)
     monitoring = group.enable_detailed_monitoring
     yield f"{OTHER_DATA}.Monitoring.Enabled", monitoring, ("enableDetailedMonitoring",)
+    yield f"{OTHER_DATA}.EbsOptimized", group.ebs_optimized, ("ebsOptimized",)
+    placement = group.placement.group_name
+    yield f"{OTHER_DATA}.Placement.GroupName", placement, ("placement", "groupName")
+    if profile := group.iam.instance_profile_arn:
+        yield "instanceProfile", profile.rpartition("/")[2], ("iam", "instanceProfileARN")
     yield "nodeRole", group.iam.instance_role_arn, ("iam", "instanceRoleARN")
     if group.disable_imds_v1 is not None:
         tokens = "required" if group.disable_imds_v1 else "optional"

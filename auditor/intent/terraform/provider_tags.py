@@ -6,6 +6,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from auditor.core.intent import DeclaredGroup
+from auditor.core.vocabulary import PROPAGATED
 from auditor.hcl import ProviderBlock, Value
 from auditor.terraform import resources
 from auditor.terraform.expressions import at, attributes, members, nested_block, settings_of, text
@@ -29,7 +30,8 @@ def under_provider(
         return group
     block = nested_block(provider.body, "ignore_tags")
     ignored = {
-        f"tags.{glob.escape(key)}{ending}"
+        f"{family}.{glob.escape(key)}{ending}"
+        for family in ("tags", PROPAGATED)
         for argument, ending in (("keys", ""), ("key_prefixes", "*"))
         for key in map(text, members(at(block, argument)))
         if key

@@ -20,7 +20,7 @@ from auditor.core.intent import (
 from auditor.core.settings import Cause, Json, Origin, Setting, Settings, Unknown
 from auditor.core.vocabulary import SUSPENDED, TARGET_GROUPS
 from auditor.intent.aws_auth import principals_of
-from auditor.terraform import config_maps, further, resources
+from auditor.terraform import config_maps, further, passed_over, resources
 from auditor.terraform.control_plane import addon_fields, cluster_fields, fargate_fields
 from auditor.terraform.fields import Field, Fields
 from auditor.terraform.instances import Instance
@@ -179,6 +179,7 @@ class _AppliedCluster:
             complete=frozenset(complete),
             subsets=frozenset({TARGET_GROUPS}),
             ignore_changes=self.state.ignored_settings(group),
+            passed_over=self._passed_over(group),
         )
         if launch := self.inventory.launch_of(group):
             return self._with_launch(declared, group, launch)
@@ -218,7 +219,16 @@ class _AppliedCluster:
             )
             if user_data.value is None and "user_data" in launch.attributes:
                 declared = replace(declared, user_data=(DeclaredUserData(b"", origin),))
-        return replace(declared, settings={**settings, **declared.settings})
+        return replace(
+            declared,
+            settings={**settings, **declared.settings},
+            passed_over=declared.passed_over | self._passed_over(launch),
+        )
+
+    def _passed_over(self, instance: Instance) -> frozenset[str]:
+        if self.state.holds_only_inputs:
+            return passed_over.written(instance.attributes)
+        return passed_over.recorded(instance.attributes)
 
     def _access_entries(self) -> Iterator[DeclaredPrincipal]:
         associations: dict[str, list[Instance]] = defaultdict(list)

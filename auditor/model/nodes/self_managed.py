@@ -15,7 +15,7 @@ from auditor.core.settings import Cause, Json, Settings, Unknown, flatten
 from auditor.core.snapshot import Reply, read_of
 from auditor.core.stacks import STACK_NAME_TAG
 from auditor.core.trail import Changed
-from auditor.core.vocabulary import ASG_OPTIONS, SUSPENDED, TARGET_GROUPS, UNJUDGED_PROCESSES
+from auditor.core.vocabulary import ASG_OPTIONS, PROPAGATED, SUSPENDED, UNJUDGED_PROCESSES
 from auditor.model.compare import Mismatch
 from auditor.model.nodes.asg.asg import SIZE_FIELDS, Asg
 from auditor.model.nodes.asg.bystander import is_bystander
@@ -36,6 +36,16 @@ _NO_DRAIN = (
     "and it fails on instances that stay protected from scale-in."
 )
 _NOT_IN_SNAPSHOT = Unknown("the snapshot is too old to hold it")
+# The members that older snapshots lack, each with one that AWS always gives and they lack too.
+_KEPT_WITH = {
+    "CapacityRebalance": "HealthCheckType",
+    "CapacityReservationSpecification": "DefaultCooldown",
+    "HealthCheckType": "HealthCheckType",
+    "MaxInstanceLifetime": "HealthCheckType",
+    "NewInstancesProtectedFromScaleIn": "HealthCheckType",
+    "PlacementGroup": "DefaultCooldown",
+    "TargetGroupARNs": "TargetGroupARNs",
+}
 _TEMPLATE_UNREAD = Unknown("the template was not read", Cause.UNREAD)
 
 
@@ -201,12 +211,27 @@ class SelfManagedGroup(AsgGroup):
     def _declared_options(self) -> dict[str, Json]:
         """Return those of the ASG's further fields that intent names."""
         names = [name for name in self.declared_settings if name.startswith(f"{ASG_OPTIONS}.")]
-        if "HealthCheckType" not in self.asg.reply:  # AWS always gives it
-            return dict.fromkeys(names, _NOT_IN_SNAPSHOT)
-        options = {name: self.asg.reply.get(name.partition(".")[2]) for name in names}
-        if TARGET_GROUPS in options:  # which AWS gives even if it is empty
-            options[TARGET_GROUPS] = self.asg.reply.get("TargetGroupARNs", _NOT_IN_SNAPSHOT)
+        if not names:
+            return {}
+        reply = self.asg.reply
+        template = reply.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {})
+        held = flatten(ASG_OPTIONS, reply)
+        held |= flatten(f"{ASG_OPTIONS}.Overrides", dict(enumerate(template.get("Overrides", []))))
+        for tag in reply.get("Tags", []):
+            held[f"{PROPAGATED}.{tag['Key']}"] = tag.get("PropagateAtLaunch", _NOT_IN_SNAPSHOT)
+        options = {}
+        for name in names:
+            witness = _KEPT_WITH.get(name.split(".")[1])
+            if name in held:
+                options[name] = held[name]
+            elif witness and witness not in reply:
+                options[name] = _NOT_IN_SNAPSHOT
         return options
+
+    def _confirm(self, mismatch: Mismatch) -> Mismatch | None:
+        if mismatch.setting.startswith(PROPAGATED) and mismatch.live.value is None:
+            return None  # the tag is gone, which `tags.*` tells
+        return super()._confirm(mismatch)
 
     @property
     def _distribution(self) -> Reply:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from auditor.core.settings import Setting
 from auditor.hcl import Scalar, Seq, Value
-from auditor.terraform import further
+from auditor.terraform import further, passed_over
 from auditor.terraform.expressions import FieldReader, attributes, body, members, settings_of
 from auditor.terraform.fields import Attributes, Fields
 from auditor.terraform.resources import autoscaling_group, launch_template, node_group
@@ -27,7 +27,7 @@ class InputEffect:
 
     def passed_over(self, value: Value) -> frozenset[str]:
         """Return the parts of this value that nothing compares."""
-        return further.passed_over(attributes(_filled(self.shape, value)))
+        return passed_over.written(attributes(_filled(self.shape, value)))
 
 
 Effects: TypeAlias = Mapping[str, InputEffect]
@@ -126,9 +126,11 @@ FURTHER_GROUP_EFFECTS: Effects = {
             "health_check_type",
             "max_instance_lifetime",
             "mixed_instances_policy",
+            "placement_group",
             "protect_from_scale_in",
             "suspended_processes",
             "target_group_arns",
+            "warm_pool",
         )
     },
 }
@@ -150,12 +152,17 @@ FURTHER_TEMPLATE_EFFECTS: Effects = {
             "capacity_reservation_specification",
             "cpu_options",
             "credit_specification",
+            "disable_api_stop",
             "disable_api_termination",
             "ebs_optimized",
             "enclave_options",
+            "hibernation_options",
+            "instance_initiated_shutdown_behavior",
             "instance_market_options",
+            "instance_requirements",
             "maintenance_options",
             "metadata_options",
+            "network_performance_options",
             "placement",
             "private_dns_name_options",
         )

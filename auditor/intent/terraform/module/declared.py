@@ -162,6 +162,7 @@ def _further_effects(dialect: Dialect, group: GroupInputs) -> Effects:
     if any(flag(switch, default=False) is not False for switch in switches):
         effects.pop("network_interfaces", None)  # the module then writes its own
         effects.pop("placement", None)
+        effects.pop("placement_group", None)
     if is_set(group.get("tag_specifications")):  # which may leave the instances out
         effects.pop("launch_template_tags", None)
     return effects

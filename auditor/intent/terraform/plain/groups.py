@@ -17,7 +17,7 @@ from auditor.intent.terraform.plain.launch import (
 )
 from auditor.intent.terraform.provider_tags import under_provider
 from auditor.intent.terraform.reading import FolderReading
-from auditor.terraform import further, resources
+from auditor.terraform import further, passed_over, resources
 from auditor.terraform.default_os import default_os
 from auditor.terraform.expressions import (
     FieldReader,
@@ -168,7 +168,7 @@ def _group(
         subsets=frozenset({"securityGroups", TARGET_GROUPS}),
         ignore_changes=template.ignore_changes
         | IgnoreChanges(resource.ignore_changes).among(applied),
-        passed_over=template.passed_over | further.passed_over(attributes(resource.body)),
+        passed_over=template.passed_over | passed_over.written(attributes(resource.body)),
         user_data=template.user_data,
         custom_ami=template.custom_ami,
         rendered=template.rendered,

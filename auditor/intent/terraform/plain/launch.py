@@ -11,7 +11,7 @@ from auditor.core.intent import DeclaredUserData
 from auditor.core.settings import HOLE, OS, Setting
 from auditor.hcl import ConfiguredResource, Value
 from auditor.intent.terraform.reading import FolderReading
-from auditor.terraform import further, resources
+from auditor.terraform import further, passed_over, resources
 from auditor.terraform.expressions import (
     FieldReader,
     attributes,
@@ -106,11 +106,11 @@ def read_template(
         os=reading.image_os(image) if image else None,
         ignore_changes=frozenset(ignored.among(reader(reading.applied(resource.address)))),
         sensitive=_is_sensitive(reading, value),
+        passed_over=passed_over.written(attributes(resource.body)),
     )
     removed = {"keyName": further.REMOVED_UNLESS_WRITTEN["keyName"]}
     if is_template:
         removed = further.REMOVED_UNLESS_WRITTEN
-        found = replace(found, passed_over=further.passed_over(attributes(resource.body)))
     complete = frozenset(name for name, path in removed.items() if not ignored.covers(*path))
     found = replace(found, complete=complete)
     if any(ignored.covers(key) for key in resources.USER_DATA):
