@@ -14,6 +14,7 @@ from auditor.core.snapshot import ABSENT, ClusterSnapshot, Reply
 from auditor.core.values import quantity
 
 POOLS = "pools"  # their key in a ClusterIntent's `complete`
+CLASSES = "classes"
 POOL_LABEL = "karpenter.sh/nodepool"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 CUSTOM_FAMILY = "Custom"

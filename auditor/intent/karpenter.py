@@ -9,6 +9,7 @@ from auditor.core.errors import InputError
 from auditor.core.findings import Gap, GapSource
 from auditor.core.intent import ClusterIntent, DeclaredGroup, DeclaredUserData, Intent, SourceKind
 from auditor.core.karpenter import (
+    CLASSES,
     CUSTOM_FAMILY,
     DECLARABLE,
     EC2_CLASS,
@@ -177,10 +178,14 @@ def read_manifests(objects: Iterable[KubernetesObject], variables: Mapping[str, 
 
 
 def completed_by(groups: Iterable[DeclaredGroup]) -> frozenset[str]:
-    """Return the lists that these declarations make complete: the pools, if one is among them."""
-    if any(group.kind == DECLARABLE[NODE_POOL] for group in groups):
-        return frozenset([POOLS])
-    return frozenset()
+    """Return the lists that these declarations make complete: the pools, the classes or both."""
+    lists = set()
+    for group in groups:
+        if group.kind == DECLARABLE[NODE_POOL]:
+            lists.add(POOLS)
+        else:
+            lists.add(CLASSES)
+    return frozenset(lists)
 
 
 def _in_manifest(

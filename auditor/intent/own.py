@@ -15,7 +15,7 @@ from auditor.core.intent import (
     SourceKind,
     Via,
 )
-from auditor.core.karpenter import POOLS
+from auditor.core.karpenter import CLASSES, POOLS
 from auditor.core.schema import validate_versioned
 from auditor.core.settings import Json, Origin, Setting, policy
 from auditor.intent.karpenter import WrittenSpec, text_origin
@@ -43,6 +43,8 @@ _ARN_KEYS: dict[Via, str] = {
 _MAKES_COMPLETE = {
     "nodeGroups": ("groups",),
     "nodePools": (POOLS,),
+    "ec2NodeClasses": (CLASSES,),
+    "nodeClasses": (CLASSES,),
     "awsAuth": ("mapRoles", "mapUsers", "mapAccounts"),
     "accessEntries": ("accessEntries",),
 }

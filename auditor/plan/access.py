@@ -1,7 +1,7 @@
 """Who loses access to one cluster when a plan is applied, and where the plan cannot tell."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,9 +14,9 @@ from auditor.model.access.effective import Access
 from auditor.model.access.expected import is_stale
 from auditor.plan.document import Change, Plan, UncheckedChange
 from auditor.plan.grants import AccessState, PlannedGrant, PlannedKey, principal_of
-from auditor.plan.node_policy import WORKER_POLICY, Detachment
 from auditor.plan.references import sources_of
-from auditor.plan.roles import ROLE, RoleKey, keys_of
+from auditor.plan.role_policies import CLUSTER_POLICY, WORKER_POLICY, Detachment, Detachments
+from auditor.plan.roles import ROLE, keys_of
 from auditor.terraform.fields import Field
 from auditor.terraform.instances import Instance
 from auditor.terraform.inventory import (
@@ -46,7 +46,7 @@ class AccessLoss:
 
 @dataclass(frozen=True)
 class PolicyLoss:
-    """A role that nodes go on using, and that loses the IAM policy which they need."""
+    """A role that nodes or the cluster go on using, and that loses the IAM policy they need."""
 
     detachment: Detachment
     used_by: Sequence[Instance]  # none if its nodes are not in the plan, like Karpenter's
@@ -60,7 +60,7 @@ class PlannedAccess:
         plan: Plan,
         cluster: Change | None,
         changes: Sequence[Change],
-        detached: Mapping[RoleKey, Detachment],
+        detached: Detachments,
         live: Access | None,
     ) -> None:
         self.plan = plan
@@ -156,7 +156,7 @@ class PlannedAccess:
 
     @cached_property
     def policy_losses(self) -> dict[str, PolicyLoss]:
-        """By identity, the roles of the nodes that remain, where they lose the worker policy."""
+        """By identity, the roles of the cluster and its remaining nodes that lose their policy."""
         roles = {
             identity: [user for user in users if user.type != FARGATE_PROFILE]
             for identity, users in self._users.items()
@@ -166,20 +166,26 @@ class PlannedAccess:
         for change, group in self.after.instances(NODE_GROUP):
             if change.before and not self.plan.after.role_of(group):
                 identity = arn.identity(self.plan.before.role_of(change.before) or "")
-                detachment = self._detachment(identity)
+                detachment = self._detachment(WORKER_POLICY, identity)
                 if detachment and detachment.remakes_role:
                     roles.setdefault(identity, []).append(change.instance)
         for identity, grant in self.after.resolved.effective.items():
             if identity not in self._roles_before and NodeKind.LINUX in _admits(grant):
                 roles.setdefault(identity, [])
-        return {
+        losses = {
             identity: PolicyLoss(detachment, users)
             for identity, users in roles.items()
-            if (detachment := self._detachment(identity))
+            if (detachment := self._detachment(WORKER_POLICY, identity))
         }
+        if self.lasts and self.cluster and self.cluster.after:
+            identity = arn.identity(self.cluster.after.revealed.text("role_arn") or "")
+            if detachment := self._detachment(CLUSTER_POLICY, identity):
+                losses.setdefault(identity, PolicyLoss(detachment, ()))
+        return losses
 
-    def _detachment(self, identity: str) -> Detachment | None:
-        return next(filter(None, map(self.detached.get, keys_of(identity))), None)
+    def _detachment(self, policy: str, identity: str) -> Detachment | None:
+        found = (self.detached.get((policy, key)) for key in keys_of(identity))
+        return next(filter(None, found), None)
 
     def outlived_entries(self) -> Iterator[tuple[Change, Change]]:
         """Yield each access entry that stays while its role or user is made anew, with that change.
@@ -266,7 +272,8 @@ class PlannedAccess:
             yield UncheckedChange(change, None, reason, "principal_arn")
         for loss in self.policy_losses.values():
             if not loss.detachment.certain:
-                reason = f"whether its role keeps {WORKER_POLICY} is known only after apply"
+                policy = loss.detachment.policy
+                reason = f"whether its role keeps {policy} is known only after apply"
                 yield UncheckedChange(loss.detachment.change, None, reason)
         cluster = self.cluster
         is_updated = cluster and "update" in cluster.actions

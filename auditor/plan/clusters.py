@@ -12,10 +12,9 @@ from auditor.plan.capacity import PlannedCapacity
 from auditor.plan.differences import PlannedDifference, attribute_differences
 from auditor.plan.document import Change, Plan
 from auditor.plan.groups import follow_groups
-from auditor.plan.node_policy import Detachment, detachments
 from auditor.plan.parts import destroyed_parts
 from auditor.plan.replacements import NodeReplacement, replacements_in, ungrouped_configurations
-from auditor.plan.roles import RoleKey
+from auditor.plan.role_policies import Detachments, detachments
 from auditor.plan.twins import orphaned_twins
 from auditor.terraform import config_maps
 from auditor.terraform.inventory import (
@@ -54,7 +53,7 @@ class PlannedCluster:
     plan: Plan
     place: Place
     changes: list[Change] = field(default_factory=list)  # of its resources, idle ones included
-    detached: Mapping[RoleKey, Detachment] = field(default_factory=dict)  # in the whole plan
+    detached: Detachments = field(default_factory=dict)  # in the whole plan
     # By the address of one that is destroyed, another resource that stands for the same object.
     twins: Mapping[str, Change] = field(default_factory=dict)
     parts: Sequence[Change] = ()  # the pools and vital add-ons that are destroyed

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from auditor.core.hardware import instance_architecture
 from auditor.core.settings import Setting
 from auditor.core.vocabulary import AUTHENTICATION_MODES
-from auditor.model.nodes.conflicts import Conflict, conflicts_in
+from auditor.model.nodes.conflicts import Conflict, cluster_conflicts, conflicts_in
 from auditor.model.nodes.images import minor
 from auditor.plan.access import MODE
 from auditor.plan.capacity import desired_size
@@ -106,15 +106,7 @@ def _no_endpoint(change: Change) -> Iterator[Conflict]:
     if change.idle or not (change.after and change.after.managed):
         return
     fields = cluster_fields(change.after.attributes)
-    switches = [fields.get(name, Field(None)) for name in ("endpoint.public", "endpoint.private")]
-    if all(switch.value is False for switch in switches):
-        yield Conflict(
-            setting="endpoint.private",
-            message="The public and the private endpoint are both off, which EKS refuses.",
-            fix="Turn the private endpoint on, or leave the public one on.",
-            value=False,
-            needed="true",
-        )
+    yield from cluster_conflicts({name: Setting(field.value) for name, field in fields.items()})
 
 
 def _of_cluster_update(cluster: PlannedCluster) -> Iterator[Conflict]:

@@ -37,7 +37,8 @@ UNMANAGED = Rule(
     Severity.WARNING,
     "A group or principal is there and not declared",
     "Intent lists the cluster's groups or principals, and the cluster has one more. An error if "
-    "it has admin rights.",
+    "it has admin rights. Info for a class of Karpenter or Auto Mode, which has nodes only through "
+    "a pool.",
     "Declare it, or delete it. If another team manages it, mark the intent source as partial.",
     _SIDES,
 )

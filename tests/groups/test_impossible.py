@@ -140,3 +140,24 @@ def test_what_cannot_work_is_told_at_its_line(impossible, text, setting):
 )
 def test_what_may_work_is_silent(impossible, text):
     assert impossible(text) == []
+
+
+@pytest.mark.parametrize(("private", "refused"), [("false", True), ("true", False)])
+@pytest.mark.parametrize(
+    "text",
+    [
+        module("").replace(
+            "name =", "endpoint_public_access = false\nendpoint_private_access = PRIVATE\nname ="
+        ),
+        'resource "aws_eks_cluster" "this" {\nname = "demo"\nvpc_config {\n'
+        "endpoint_public_access = false\nendpoint_private_access = PRIVATE\n}\n}\n",
+        eksctl("") + "vpc: {clusterEndpoints: {publicAccess: false, privateAccess: PRIVATE}}\n",
+        own("{}") + "    endpoint: {public: false, private: PRIVATE}\n",
+        "Resources:\n  Demo:\n    Type: AWS::EKS::Cluster\n    Properties:\n      Name: demo\n"
+        "      ResourcesVpcConfig: {EndpointPublicAccess: false, EndpointPrivateAccess: PRIVATE}\n",
+    ],
+    ids=["module", "resource", "eksctl", "own", "stack"],
+)
+def test_both_endpoints_are_off(impossible, text, private, refused):
+    line = text[: text.index("PRIVATE")].count("\n") + 1
+    assert impossible(text.replace("PRIVATE", private)) == [("endpoint.private", line)] * refused

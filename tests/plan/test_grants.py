@@ -309,3 +309,29 @@ def test_roles_of_one_name_are_told_apart_by_their_provider(provider, found):
     blocks = [{"address": name, "provider_config_key": key} for name, key in providers.items()]
     changes = keep(WEB), keep(OUR_ROLE), keep(theirs), delete(ATTACHMENT.at(key="worker"))
     assert len(findings(*changes, configuration={"resources": blocks})) == found
+
+
+OF_THE_CLUSTER = ATTACHMENT.having(
+    role="plane", policy_arn="arn:aws:iam::aws:policy/AmazonEKSClusterPolicy"
+)
+WITH_ROLE = CLUSTER.having(role_arn=role("plane"))
+
+
+def test_the_clusters_role_loses_its_policy():
+    (finding,) = findings(keep(WITH_ROLE), delete(OF_THE_CLUSTER))
+    assert (finding["rule"], finding["resource"]) == ("plan/removes-access", ATTACHMENT.address)
+    assert "AmazonEKSClusterPolicy from role/plane" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "rules"),
+    [
+        ([keep(WITH_ROLE), delete(OF_THE_CLUSTER), create(OF_THE_CLUSTER.at(name="new"))], []),
+        ([keep(WITH_ROLE), keep(WEB), delete(OF_THE_CLUSTER.having(role="nodes"))], []),
+        ([keep(WITH_ROLE), delete(ATTACHMENT.having(role="plane"))], []),
+        ([keep(WITH_ROLE), delete_first(OF_THE_CLUSTER, policy_arn=UNKNOWN)], ["plan/unchecked"]),
+        ([delete(WITH_ROLE), delete(OF_THE_CLUSTER)], ["plan/destroys"]),
+    ],
+)
+def test_the_clusters_role_may_keep_its_policy_or_need_it_no_more(changes, rules):
+    assert [finding["rule"] for finding in findings(*changes)] == rules

@@ -220,3 +220,15 @@ def places(value):
         yield value, key
         if isinstance(value[key], dict | list):
             yield from places(value[key])
+
+
+def test_a_class_that_is_not_declared_beside_one_that_is(site, karpenter):
+    karpenter.pool("general")
+    karpenter.pool("hotfix", ec2_class("hotfix"))
+    assert found(against(site, node_pool()), "info") == []
+    undeclared = ["drift/unmanaged ec2nodeclass/hotfix"]
+    report = against(site, ec2_class(), node_pool())
+    assert found(report, "info") == undeclared
+    assert found(report) == ["drift/unmanaged nodepool/hotfix"]
+    own = {"version": 1, "clusters": {"prod": {"ec2NodeClasses": {"default": {}}}}}
+    assert found(site.audit(intent=write("own.yaml", json.dumps(own))), "info") == undeclared

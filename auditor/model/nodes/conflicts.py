@@ -1,4 +1,4 @@
-"""The values of a group that cannot work, alone or together, whatever the cluster is like."""
+"""The values of a group or a cluster that cannot work, alone or together, whatever is live."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -41,6 +41,21 @@ def conflicts_in(
         yield from _ahead_of_cluster(settings, cluster_version)
     if kind in ("managed", "self-managed"):
         yield from _labels_and_taints(settings, version)
+
+
+def cluster_conflicts(settings: Settings) -> Iterator[Conflict]:
+    """Yield the conflicts among a cluster's own values. No default is assumed."""
+    public = settings.get("endpoint.public", NOT_SET)
+    private = settings.get("endpoint.private", NOT_SET)
+    if public.value is False and private.value is False:
+        yield Conflict(
+            setting="endpoint.private",
+            message="The public and the private endpoint are both off, which EKS refuses.",
+            fix="Turn the private endpoint on, or leave the public one on.",
+            value=False,
+            needed="true",
+            origin=private.origin,
+        )
 
 
 def _bounds(settings: Settings) -> Iterator[Conflict]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
-from auditor.core.findings import ChangedBy, Place
+from auditor.core.findings import ChangedBy, Place, Severity
 from auditor.core.fixes import Command, Fix
 from auditor.core.intent import DeclaredGroup, GroupKind
 from auditor.core.resources import Resource, ResourceKind
@@ -43,6 +43,8 @@ class Declarable(LiveSubject):
     declared_as: ClassVar[str] = "group"  # the same where a declaration may not say the kind
     vocabulary: ClassVar[Vocabulary] = NODE_SETTINGS
     listed_under: ClassVar[str] = "groups"  # its key in a ClusterIntent's `complete`
+    hidden_with: ClassVar[tuple[str, ...]] = ()  # other lists whose unread sources may declare it
+    undeclared_severity: ClassVar[Severity] = Severity.WARNING
     found_by_tag: ClassVar[bool] = False  # so one that lacks the cluster's tag seems to be missing
 
     cluster: LiveCluster

@@ -107,8 +107,9 @@ class Membership(LiveSubject):
     def complete_source(self) -> ClusterIntent | None:
         """The source by which a group that nobody declares is drift."""
         complete = [intent for intent in self.intents if self._is_complete(intent)]
+        lists = {self.listed_under, *self.kinds[0].hidden_with}
         for source in self.sources:
-            hides_some = self.listed_under in source.intent.unlisted or source.nameless
+            hides_some = lists & source.intent.unlisted.keys() or source.nameless
             if hides_some and not any(source.intent.kind.beats(item.kind) for item in complete):
                 return None
         return min(complete, key=lambda intent: intent.kind.is_applied, default=None)

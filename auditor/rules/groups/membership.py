@@ -113,6 +113,7 @@ def unmanaged_groups(membership: Membership) -> Iterator[Outcome]:
             yield UNMANAGED.finding(
                 group.resource,
                 message,
+                severity=group.undeclared_severity,
                 actual="present",
                 source=complete.origin,
                 suspects=map(creation, filter(None, [name])),

@@ -13,8 +13,8 @@ from auditor.plan.access import MODE, AccessLoss
 from auditor.plan.admins import NewAdmin, last_admins, new_admins
 from auditor.plan.clusters import PlannedCluster
 from auditor.plan.document import Change
-from auditor.plan.node_policy import WORKER_POLICY
 from auditor.plan.references import sources_of
+from auditor.plan.role_policies import CLUSTER_POLICY
 from auditor.rules.access.entries import DUPLICATE, INEFFECTIVE
 from auditor.rules.access.malformed import MALFORMED, malformed_finding
 from auditor.rules.plan import SIDES
@@ -27,9 +27,9 @@ REMOVES_ACCESS = Rule(
     "The plan takes someone's access away",
     "After apply a principal has no grant in aws-auth or the access entries, under the cluster's "
     "authentication mode; its role or user is deleted; an access entry is made anew without its "
-    "policies; the last admin keeps only lesser rights; or a node role loses "
-    "AmazonEKSWorkerNodePolicy. Not for an entry that matched nobody, nor for the role of a group "
-    "that the plan destroys.",
+    "policies; the last admin keeps only lesser rights; a node role loses "
+    "AmazonEKSWorkerNodePolicy; or the cluster's role loses AmazonEKSClusterPolicy. Not for an "
+    "entry that matched nobody, nor for the role of a group that the plan destroys.",
     "Keep the mapping, or give the principal an access entry in the same plan. If the removal is "
     "meant, accept it with an ignore.",
     SIDES,
@@ -120,8 +120,8 @@ def removed_access(cluster: PlannedCluster) -> Iterator[Finding]:
 
 
 @check(PlannedCluster, REMOVES_ACCESS)
-def detached_worker_policy(cluster: PlannedCluster) -> Iterator[Finding]:
-    """Report each role that nodes go on using without the IAM policy that they need."""
+def detached_policy(cluster: PlannedCluster) -> Iterator[Finding]:
+    """Report each role that stays in use without the IAM policy that its users need."""
     for loss in cluster.access.policy_losses.values():
         if not loss.detachment.certain:
             continue
@@ -141,10 +141,14 @@ def detached_worker_policy(cluster: PlannedCluster) -> Iterator[Finding]:
                 "again at once."
             )
         users = series(map(group_name, loss.used_by), 3) or "nodes outside this plan"
+        harm = "New nodes will not join."
+        if loss.detachment.policy == CLUSTER_POLICY:
+            users = "the cluster"
+            harm = "The control plane will not be able to look up the instances of its nodes."
         yield REMOVES_ACCESS.finding(
             loss.detachment.change.address,
-            f"Applying this takes {WORKER_POLICY} from {role}, which stays the role of {users}. "
-            "New nodes will not join.",
+            f"Applying this takes {loss.detachment.policy} from {role}, which stays the role of "
+            f"{users}. {harm}",
             fix=Fix(fix),
         )
 

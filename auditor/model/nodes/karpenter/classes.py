@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import ClassVar
 
 from auditor.core.documents import KeyPath
+from auditor.core.findings import Severity
 from auditor.core.fixes import Fix
 from auditor.core.intent import DeclaredGroup
-from auditor.core.karpenter import AUTO_CLASS, EC2_CLASS, alias_of, family_system
+from auditor.core.karpenter import AUTO_CLASS, CLASSES, EC2_CLASS, POOLS, alias_of, family_system
 from auditor.core.resources import ResourceKind
 from auditor.core.settings import OS, Layer, Setting, Settings
 from auditor.model.compare import Mismatch
@@ -37,8 +38,10 @@ class NodeClass(KarpenterResource):
     template_type: ClassVar[type[ClassTemplate]]
     noun = "class"
     declared_as = "class"
-    # No source lists all classes: one that is not declared matters only through its pools.
-    listed_under = "classes"
+    listed_under = CLASSES
+    hidden_with = (POOLS,)
+    # One that is not declared matters only through a pool, whose own drift is the warning.
+    undeclared_severity = Severity.INFO
 
     @classmethod
     def context_of(cls, declared: DeclaredGroup) -> BootContext:

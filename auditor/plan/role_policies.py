@@ -1,6 +1,8 @@
-"""The IAM roles from which a plan takes the policy that nodes need."""
+"""The IAM roles from which a plan takes the policy that nodes or a cluster need."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from auditor.plan.document import Change, Plan
 from auditor.plan.roles import ROLE, RoleKey, RoleKeys
@@ -8,6 +10,7 @@ from auditor.terraform.fields import Field
 from auditor.terraform.instances import Instance
 
 WORKER_POLICY = "AmazonEKSWorkerNodePolicy"
+CLUSTER_POLICY = "AmazonEKSClusterPolicy"
 
 _EXCLUSIVE = "aws_iam_role_policy_attachments_exclusive"
 # The attributes in which each type of resource names its roles and its policies.
@@ -21,9 +24,10 @@ _ATTRIBUTES = {
 
 @dataclass(frozen=True)
 class Detachment:
-    """A change that takes the worker policy from a role."""
+    """A change that takes a policy from a role."""
 
     change: Change
+    policy: str
     role: str | None  # its name, or None if that is sensitive
     certain: bool  # False if a value that is known only after apply may give it back
 
@@ -38,12 +42,24 @@ class Detachment:
     def undoes_itself(self) -> bool:
         """Whether its successor may be the same link, which goes when the old one is deleted."""
         change = self.change
-        is_alike = _holding(change.after) & _holding(change.before) or _is_unknown(change.after)
-        return _detaches_last(change) and bool(is_alike)
+        is_alike = _holding(change.after, self.policy) & _holding(change.before, self.policy)
+        return _detaches_last(change) and bool(is_alike or _is_unknown(change.after))
 
 
-def detachments(plan: Plan) -> dict[RoleKey, Detachment]:
-    """Return them by role.
+Detachments: TypeAlias = Mapping[tuple[str, RoleKey], Detachment]  # by policy and role
+
+
+def detachments(plan: Plan) -> Detachments:
+    """Return those of the policies that nodes and clusters need."""
+    return {
+        (policy, role): detachment
+        for policy in (WORKER_POLICY, CLUSTER_POLICY)
+        for role, detachment in _of_policy(plan, policy).items()
+    }
+
+
+def _of_policy(plan: Plan, policy: str) -> dict[RoleKey, Detachment]:
+    """Return one policy's detachments, by role.
 
     An attachment that the plan leaves alone saves nothing: IAM has one link, however many
     resources stand for it.
@@ -55,9 +71,12 @@ def detachments(plan: Plan) -> dict[RoleKey, Detachment]:
         return {}
     key = RoleKeys(plan).key
     had = {
-        key(attachment, name) for attachment in attachments for name in _holding(attachment) if name
+        key(attachment, name)
+        for attachment in attachments
+        for name in _holding(attachment, policy)
+        if name
     }
-    gains = [(change.instance, name) for change in changes for name in _gained(change)]
+    gains = [(change.instance, name) for change in changes for name in _gained(change, policy)]
     regained = {key(attachment, name) for attachment, name in gains if name}
     # A role whose name is not known yet is a new one, if the plan makes any.
     has_new_role = any(
@@ -68,11 +87,11 @@ def detachments(plan: Plan) -> dict[RoleKey, Detachment]:
     for change in changes:
         names = _values(change.instance, _ATTRIBUTES[change.instance.type][0])
         shown = {name.value.lower(): name.value for name in names if isinstance(name.value, str)}
-        lost = {key(change.instance, name) for name in _lost(change) if name}
+        lost = {key(change.instance, name) for name in _lost(change, policy) if name}
         for role in (lost & had) - regained:
             may_stay = _is_unknown(change.after) and not _detaches_last(change)
             certain = not (may_regain or may_stay)
-            found.setdefault(role, Detachment(change, shown.get(role.name), certain))
+            found.setdefault(role, Detachment(change, policy, shown.get(role.name), certain))
     return found
 
 
@@ -81,32 +100,32 @@ def _detaches_last(change: Change) -> bool:
     return change.creates_first and change.instance.type not in (ROLE, _EXCLUSIVE)
 
 
-def _lost(change: Change) -> set[str | None]:
+def _lost(change: Change, policy: str) -> set[str | None]:
     before, after = change.before, change.after
     if change.instance.type == _EXCLUSIVE:  # it detaches all else, and nothing when it goes
-        return _roles(after) - _holding(after)
+        return _roles(after) - _holding(after, policy)
     if change.instance.type == ROLE and "delete" in change.actions:
         return _roles(before)
     if _detaches_last(change):
-        return _holding(before)
-    return _holding(before) - _holding(after)
+        return _holding(before, policy)
+    return _holding(before, policy) - _holding(after, policy)
 
 
-def _gained(change: Change) -> set[str | None]:
+def _gained(change: Change, policy: str) -> set[str | None]:
     if _detaches_last(change):
-        return _holding(change.after) - _holding(change.before) - {None}
+        return _holding(change.after, policy) - _holding(change.before, policy) - {None}
     if "create" in change.actions:
-        return _holding(change.after)
+        return _holding(change.after, policy)
     # A role's own list mirrors its attachments, so only a change of it says anything.
-    return _holding(change.after) - _holding(change.before)
+    return _holding(change.after, policy) - _holding(change.before, policy)
 
 
-def _holding(instance: Instance | None) -> set[str | None]:
+def _holding(instance: Instance | None, policy: str) -> set[str | None]:
     """Return the roles that this resource gives the policy. None is one that is not known yet."""
     if instance is None:
         return set()
     policies = _values(instance.revealed, _ATTRIBUTES[instance.type][1])
-    if any(policy.last_segment().value == WORKER_POLICY for policy in policies):
+    if any(given.last_segment().value == policy for given in policies):
         return _roles(instance)
     return set()
 
