@@ -43,6 +43,8 @@ def read_group(
         written += _managed(group)
     else:
         written += _distribution(group.instances_distribution)
+        profile = (group.iam.instance_profile_arn or "").rpartition("/")[2]
+        written.append(("instanceProfile", profile, ("iam", "instanceProfileARN")))
     # eksctl takes an empty value for no value, except that of a label or tag.
     written = [(name, value, key) for name, value, key in written if value not in (None, "", [])]
     written += _labels_tags_and_taints(group)
@@ -129,8 +131,6 @@ def _instances(group: EksctlGroup, typed: Json) -> _Written:
     yield f"{OTHER_DATA}.EbsOptimized", group.ebs_optimized, ("ebsOptimized",)
     placement = group.placement.group_name
     yield f"{OTHER_DATA}.Placement.GroupName", placement, ("placement", "groupName")
-    if profile := group.iam.instance_profile_arn:
-        yield "instanceProfile", profile.rpartition("/")[2], ("iam", "instanceProfileARN")
     yield "nodeRole", group.iam.instance_role_arn, ("iam", "instanceRoleARN")
     if group.disable_imds_v1 is not None:
         tokens = "required" if group.disable_imds_v1 else "optional"
