@@ -4,7 +4,8 @@ import base64
 import json
 import re
 
-from auditor.app.pipeline import load_fleet
+from auditor.app.load import load_fleet
+from auditor.app.purposes import Purpose
 from auditor.app.request import Request
 from auditor.app.snapshot import snapshot_file
 from moto_fixtures.sandbox import Sandbox
@@ -19,7 +20,7 @@ _CA = base64.b64encode(b"the sandbox's certificate authority").decode()
 
 def demo_snapshot(sandbox: Sandbox) -> str:
     """Return the snapshot's text. The process's environment must point at the sandbox."""
-    content = b"".join(snapshot_file(load_fleet(Request(), for_replay=True)))
+    content = b"".join(snapshot_file(load_fleet(Request(), Purpose(for_replay=True))))
     snapshot = json.loads(content)
     by_name = sorted(snapshot["clusters"], key=lambda cluster: cluster["place"]["cluster"])
     snapshot["clusters"] = [

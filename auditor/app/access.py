@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from auditor.app.pipeline import Fleet, report_on
-from auditor.app.sections import ACCESS, skipped_sources
+from auditor.app.purposes import ACCESS, skipped_sources
 from auditor.config.file import Config
 from auditor.core.access_report import AccessReport
 from auditor.model.access.listing import list_cluster

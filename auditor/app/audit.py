@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from os import fspath
 
 from auditor.app.arguments import PathName, Sources, config_from, names, sources
-from auditor.app.pipeline import load_fleet, report_on_fleet
+from auditor.app.load import load_fleet
+from auditor.app.pipeline import report_on_fleet
+from auditor.app.purposes import AUDIT
 from auditor.app.request import Request
 from auditor.config.file import Config
 from auditor.core.report import Report
@@ -48,4 +50,4 @@ def audit(
         kubelet_config=kubelet_config,
         timeout=timeout or loaded.timeout or DEFAULT_TIMEOUT,
     )
-    return report_on_fleet(load_fleet(request, with_authors=True), loaded)
+    return report_on_fleet(load_fleet(request, AUDIT), loaded)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from auditor.app.pipeline import Fleet, Progress, load_fleet
+from auditor.app.load import Progress, load_fleet
+from auditor.app.pipeline import Fleet
+from auditor.app.purposes import CONFIGURATION
 from auditor.app.request import Request
-from auditor.app.sections import CONFIGURATION
 from auditor.config.file import Config
 from auditor.core.changes import Area, ChangeReport, ResourceChange, Uncompared
 from auditor.core.errors import InputError
@@ -33,7 +34,7 @@ def diff_snapshots(
         # What a stack kept out of the snapshot must not show on the live side.
         texts = [data for each in before.snapshot.clusters for data in each.user_data.values()]
         has_secrets = any(HOLE in data.text for data in texts)
-        after = _load(live, progress, with_stacks=has_secrets)
+        after = load_fleet(live, replace(CONFIGURATION, with_stacks=has_secrets), progress)
 
     differences = list(_differences(before, after))
     changes = [item for item in differences if isinstance(item, ResourceChange)]
@@ -60,18 +61,7 @@ def diff_snapshots(
 def _load_saved(request: Request, file: str) -> Fleet:
     """Return all of a snapshot that the flags select. The config's targets are for live reads."""
     saved = replace(request, config=None, profiles=(), snapshot=file)
-    return _load(saved, None, with_stacks=False)
-
-
-def _load(request: Request, progress: Progress | None, *, with_stacks: bool) -> Fleet:
-    return load_fleet(
-        request,
-        progress,
-        sections=CONFIGURATION,
-        with_checks=False,
-        with_addons=True,
-        with_stacks=with_stacks,
-    )
+    return load_fleet(saved, replace(CONFIGURATION, with_stacks=False))
 
 
 def _as_saved(request: Request, saved: Snapshot) -> Request:

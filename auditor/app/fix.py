@@ -7,7 +7,9 @@ from os import fspath
 from auditor.app.arguments import PathName, Sources, config_from, names, sources
 from auditor.app.declarations import assign
 from auditor.app.lint import read_written, report_on_written
-from auditor.app.pipeline import Fleet, load_fleet, report_on, report_on_fleet
+from auditor.app.load import load_fleet
+from auditor.app.pipeline import Fleet, report_on, report_on_fleet
+from auditor.app.purposes import FIX
 from auditor.app.request import Request
 from auditor.config.file import Config
 from auditor.core.errors import InputError
@@ -70,7 +72,9 @@ def fix(
         kubelet_config=loaded.kubelet_config,
         timeout=loaded.timeout or DEFAULT_TIMEOUT,
     )
-    return fix_fleet(load_fleet(request), request, adopt=adopt, level=level, with_diff=with_diff)
+    return fix_fleet(
+        load_fleet(request, FIX), request, adopt=adopt, level=level, with_diff=with_diff
+    )
 
 
 def _fix_written(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from auditor.app.pipeline import Fleet, inventory_of, report_on
-from auditor.app.sections import INVENTORY, skipped_sources
+from auditor.app.purposes import INVENTORY, skipped_sources
 from auditor.config.file import Config
 from auditor.core.report import Coverage, Report
 

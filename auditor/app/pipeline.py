@@ -1,19 +1,17 @@
-"""The one way from a request to a Report: read, bind, judge, count, apply the ignores."""
+"""The one way from a Snapshot to a Report: bind, read on, judge, count, apply the ignores."""
 
-import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from auditor.app import stacks
 from auditor.app.coverage import coverage_of
-from auditor.app.declarations import assign
+from auditor.app.purposes import Purpose
 from auditor.app.request import Request
 from auditor.app.secrets import DeclaredSecrets
 from auditor.collectors.gaps import gaps_of, notes_of
 from auditor.collectors.shards import shard_of
-from auditor.collectors.source import Progress as Progress
-from auditor.collectors.source import open_source
+from auditor.collectors.source import SnapshotSource
 from auditor.config.file import Config
 from auditor.config.ignores import apply_ignores
 from auditor.core.findings import Finding, Gap, Place, Undecided
@@ -26,13 +24,13 @@ from auditor.core.targets import TargetScope
 from auditor.core.text import series
 from auditor.model.assignment import Assignment
 from auditor.model.binding import bind
-from auditor.model.cluster import Cluster, GroupFilter
+from auditor.model.cluster import Cluster
 from auditor.model.inventory import inventory_rows
 from auditor.model.subject import Subject
 from auditor.rules.after.blame import blame, needs_of
 from auditor.rules.drift_rules import UNKNOWN
 from auditor.rules.engine import Verdict, judge
-from auditor.rules.registry import all_checks, all_rules
+from auditor.rules.registry import all_rules
 
 _MOST_NAMES = 50
 
@@ -49,77 +47,40 @@ class Fleet:
     scopes: list[TargetScope]
 
 
-def load_fleet(
+def judge_fleet(
+    source: SnapshotSource,
+    snapshot: Snapshot,
+    assignments: list[Assignment],
     request: Request,
-    progress: Progress | None = None,
-    *,
-    sections: frozenset[str] | None = None,
-    with_checks: bool = True,
-    only_groups: GroupFilter | None = None,
-    for_replay: bool = False,
-    with_addons: bool = False,
-    with_stacks: bool = True,
-    with_authors: bool = False,
+    purpose: Purpose,
 ) -> Fleet:
-    """Read the intent and the clusters, live or from a saved snapshot.
-
-    Only `sections` are read, if they are given. Without `with_checks` each verdict is empty.
-    With `only_groups`, no other group is judged or diagnosed.
-    `for_replay` also reads what other intent may need of a snapshot that is saved. Add-ons are
-    read where intent declares one, or `with_addons` everywhere. `with_authors` asks CloudTrail
-    who made each change that was found.
-    `with_stacks` gives a cluster that has no intent the stacks that made its groups.
-    """
-    # Intent says where to search the live clusters. A saved snapshot says where it searched.
-    assignments = []
-    targets = request.targets
-    if not request.snapshot:
-        assignments = assign(request)
-        targets = [search for assignment in assignments for search in assignment.searches]
-    options = replace(request.options, sections=sections)
-    with open_source(targets, options, request.snapshot, progress) as source:
-        if with_checks and not request.snapshot:
-            importing = threading.Thread(target=all_checks)  # while the first calls wait
-            importing.start()
-            snapshot = source.collect(for_replay=for_replay)
-            importing.join()
-        else:
-            snapshot = source.collect(for_replay=for_replay)
-        if request.snapshot:
-            assignments = assign(request, snapshot)
-        binding = bind(
-            snapshot, assignments, replayed=bool(request.snapshot), sharded=bool(request.shard)
-        )
-        # A saved snapshot may hold the clusters of every shard.
-        intents = {
-            place: declared
-            for place, declared in binding.intents.items()
-            if _is_in_shard(place, request.shard)
-        }
-        addons = [
-            Need(place, Topic.ADDONS)
-            for place, declared in intents.items()
-            if with_addons or any(intent.addons for intent in declared)
-        ]
-        undeclared = set()
-        if with_stacks and options.wants(Topic.STACKS):
-            undeclared = stacks.without_intent(intents, binding.scopes)
-        wanted = [*addons, *stacks.stacks_to_read(snapshot, undeclared)]
-        if for_replay:
-            wanted += stacks.stacks_to_save(intents)
-        snapshot = source.extend(snapshot, wanted)
-        found = stacks.intent_of_stacks(snapshot, undeclared)
-        intents |= {place: list(intent.clusters) for place, intent in found.items()}
-        secrets = DeclaredSecrets(intents)
-        snapshot = secrets.hidden_in(snapshot)
-        judged = _judge_clusters(snapshot, intents, {}, only_groups, with_checks=with_checks)
-        needs = {need for verdict in judged.values() for need in verdict.needs}
-        if needs:  # one more round, and never a loop
-            snapshot = secrets.hidden_in(source.extend(snapshot, needs))
-            judged = _judge_clusters(snapshot, intents, judged, only_groups)
-        # These reads only explain, so nothing is judged again. A replay has them or does without.
-        if with_authors and not request.snapshot:
-            snapshot = source.extend(snapshot, _author_needs(snapshot, judged, request.config))
+    """Bind intent to the first round of reads, read what it and the checks ask for, and judge."""
+    binding = bind(
+        snapshot, assignments, replayed=bool(request.snapshot), sharded=bool(request.shard)
+    )
+    # A saved snapshot may hold the clusters of every shard.
+    intents = {
+        place: declared
+        for place, declared in binding.intents.items()
+        if _is_in_shard(place, request.shard)
+    }
+    undeclared = set()
+    if purpose.with_stacks and Topic.STACKS in purpose.sections:
+        undeclared = stacks.without_intent(intents, binding.scopes)
+    wanted = [*_needs_of_intent(intents, purpose), *stacks.stacks_to_read(snapshot, undeclared)]
+    snapshot = source.extend(snapshot, wanted)
+    found = stacks.intent_of_stacks(snapshot, undeclared)
+    intents |= {place: list(intent.clusters) for place, intent in found.items()}
+    secrets = DeclaredSecrets(intents)
+    snapshot = secrets.hidden_in(snapshot)
+    judged = _judge_clusters(snapshot, intents, {}, purpose)
+    needs = {need for verdict in judged.values() for need in verdict.needs}
+    if needs:  # one more round, and never a loop
+        snapshot = secrets.hidden_in(source.extend(snapshot, needs))
+        judged = _judge_clusters(snapshot, intents, judged, purpose)
+    # These reads only explain, so nothing is judged again. A replay has them or does without.
+    if purpose.with_authors and not request.snapshot:
+        snapshot = source.extend(snapshot, _author_needs(snapshot, judged, request.config))
 
     gaps = list(binding.snapshot_gaps)
     notes = list(_notes_on_left_out(binding.left_out))
@@ -181,13 +142,21 @@ def report_on(
     return _concluded(report, [judge(subjects)], config)
 
 
+def _needs_of_intent(
+    intents: Mapping[Place, list[ClusterIntent]], purpose: Purpose
+) -> Iterator[Need]:
+    for place, declared in intents.items():
+        if purpose.with_addons or any(intent.addons for intent in declared):
+            yield Need(place, Topic.ADDONS)
+    if purpose.for_replay:
+        yield from stacks.stacks_to_save(intents)
+
+
 def _judge_clusters(
     snapshot: Snapshot,
     intents: Mapping[Place, list[ClusterIntent]],
     earlier: Mapping[Cluster, Verdict],
-    only_groups: GroupFilter | None,
-    *,
-    with_checks: bool = True,
+    purpose: Purpose,
 ) -> dict[Cluster, Verdict]:
     """Judge the clusters in `intents`. One of which nothing more was read keeps its verdict."""
     known = {cluster.place: cluster for cluster in earlier}
@@ -201,8 +170,8 @@ def _judge_clusters(
         else:
             cluster = Cluster(replies, intents[replies.place], snapshot.taken_at)
             judged[cluster] = Verdict()
-            if with_checks:
-                judged[cluster] = judge(cluster.subjects(only_groups))
+            if purpose.with_checks:
+                judged[cluster] = judge(cluster.subjects(purpose.only_groups))
     return judged
 
 
@@ -274,5 +243,5 @@ def _notes_on_left_out(places: Iterable[Place]) -> Iterator[str]:
     for region, clusters in names.items():
         yield (
             f"Not audited, as no intent names them: {series(clusters, _MOST_NAMES)} ({region}). "
-            "The cluster glob '*' takes them in."
+            "--cluster '*', or that glob in a target's `clusters`, takes them in."
         )

@@ -13,7 +13,9 @@ from auditor.cli.output import protect
 if TYPE_CHECKING:
     from click._termui_impl import ProgressBar
 
-    from auditor.app.pipeline import Fleet, Progress
+    from auditor.app.load import Progress
+    from auditor.app.pipeline import Fleet
+    from auditor.app.purposes import Purpose
 
 
 def request_from(**flags: Any) -> Request:
@@ -23,12 +25,12 @@ def request_from(**flags: Any) -> Request:
     return request
 
 
-def load(request: Request, **what: Any) -> "Fleet":
-    """Read the clusters and the intent under the progress bar. `what` is for `load_fleet`."""
-    from auditor.app.pipeline import load_fleet  # `permissions` makes a request, and loads nothing
+def load(request: Request, purpose: "Purpose") -> "Fleet":
+    """Read the clusters and the intent under the progress bar."""
+    from auditor.app.load import load_fleet  # `permissions` makes a request, and loads nothing
 
     with progress_bar() as progress:
-        return load_fleet(request, progress, **what)
+        return load_fleet(request, purpose, progress)
 
 
 @contextmanager

@@ -167,6 +167,8 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     _prepare_streams()
+    # pydantic would search all packages for plugins, and show them each reply before it is masked.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     try:
         cli(prog_name="eks-auditor")
     except SystemExit:

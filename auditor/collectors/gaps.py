@@ -6,7 +6,7 @@ from typing import Any
 
 from auditor.collectors.reads import EXPLAINING_SECTIONS, READS, SECTION_READS, ReadSpec
 from auditor.core.findings import Gap
-from auditor.core.snapshot import ClusterSnapshot, Read, Template, VpcParts
+from auditor.core.snapshot import ClusterSnapshot, Read, reads_in
 
 
 def gaps_of(cluster: ClusterSnapshot) -> list[Gap]:
@@ -25,21 +25,6 @@ def notes_of(cluster: ClusterSnapshot) -> list[str]:
         for what, read, spec in _failures(cluster)
         if spec.only_explains
     ]
-
-
-def reads_in(section: object) -> Iterator[Read[Any]]:
-    """Yield every read of a section, with those that other reads hold."""
-    if isinstance(section, Read):
-        yield section
-        yield from reads_in(section.value)
-    elif isinstance(section, Template):
-        yield from reads_in(section.versions)
-    elif isinstance(section, VpcParts):
-        yield from vars(section).values()
-    elif isinstance(section, dict):
-        for item in section.values():
-            if isinstance(item, Read):
-                yield from reads_in(item)
 
 
 def _failures(cluster: ClusterSnapshot) -> Iterator[tuple[str, Read[Any], ReadSpec]]:

@@ -1,34 +1,21 @@
 """The live source: from targets to a Snapshot, account by account."""
 
-import threading
-from collections import defaultdict
+import importlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
-from itertools import count
+from typing import TYPE_CHECKING
 
-from auditor.collectors import topics
 from auditor.collectors.clients.endpoint import Deadline
-from auditor.collectors.clients.errors import not_understood
-from auditor.collectors.clients.kube import KubeClient
-from auditor.collectors.clients.kubeconfig import Kubeconfig
-from auditor.collectors.clients.login import Login
-from auditor.collectors.clients.parallel import dismiss_idle_threads, each
-from auditor.collectors.clients.processes import in_processes, usable_processes
-from auditor.collectors.discovery import Discovery, RegionBatch, discover
-from auditor.collectors.reads import Trigger
-from auditor.collectors.region import RegionCollector, RunContext, kube_client, undescribed
-from auditor.collectors.services.iam import with_iam
+from auditor.collectors.clients.parallel import Meanwhile, dismiss_idle_threads
+from auditor.collectors.discovery import Discovery, discover
 from auditor.core.findings import Gap, GapSource, Place
-from auditor.core.needs import Need
+from auditor.core.needs import Need, with_answers
 from auditor.core.snapshot import ClusterSnapshot, Snapshot
 from auditor.core.targets import CollectOptions, Target
 
-_REGIONS_AT_ONCE = 32
-_CLUSTERS_A_PROCESS = 5  # fewer wait on the network more than they work
-
-_Region = tuple[RegionBatch, list[ClusterSnapshot]]
+if TYPE_CHECKING:
+    from auditor.collectors.clusters import ClusterReader
 
 
 class LiveSource:
@@ -44,97 +31,41 @@ class LiveSource:
         self._options = options
         self._progress = progress
         self._deadline = Deadline(options.timeout)
-        self._clients: dict[Place, tuple[Login, KubeClient]] = {}
+        self._reader: ClusterReader | None = None
         self._kubeconfig = None
         if options.kubeconfig or options.context:
+            from auditor.collectors.clients.kubeconfig import Kubeconfig
+
             self._kubeconfig = Kubeconfig(options.kubeconfig, options.context, options.timeout)
 
     def collect(self, *, for_replay: bool = False) -> Snapshot:
         """Find the targets' clusters, and read what every audit needs."""
         taken_at = datetime.now(UTC)
-        found = discover(self._targets, self._options.shard, self._deadline)
-        clusters = self._read_clusters(found.batches)
-        snapshot = self._without_deleted(taken_at, found, clusters)
-        triggers = [Trigger.KUBELET_CONFIG] if self._options.kubelet_config else []
-        needs = topics.standing_needs(snapshot, triggers, for_replay=for_replay)
-        return self.extend(snapshot, needs)
+        # The kubernetes package takes as long to import as the first calls wait.
+        with Meanwhile(lambda: importlib.import_module("auditor.collectors.clusters")).start():
+            found = discover(self._targets, self._options.shard, self._deadline)
+        from auditor.collectors.clusters import ClusterReader
+
+        self._reader = ClusterReader(
+            self._options, self._deadline, self._kubeconfig, self._progress
+        )
+        read = self._reader.read(found.batches, taken_at, for_replay=for_replay)
+        return self._without_deleted(taken_at, found, read.clusters)
 
     def extend(self, snapshot: Snapshot, needs: Iterable[Need]) -> Snapshot:
-        """Read what the snapshot lacks of the needs."""
-        wanted = [need for need in needs if self._options.wants(need.topic)]
-        return topics.answer(snapshot, wanted, self._clients)
+        """Read what the snapshot, which `collect` gave, lacks of the needs."""
+        assert self._reader
+        return with_answers(snapshot, self._reader.answers(snapshot, needs))
 
     def close(self) -> None:
         """Stop any read that still waits, and close the clusters' connections."""
         self._deadline.stopped.set()
-        for _, kube in list(self._clients.values()):
-            kube.close()
+        if self._reader:
+            self._reader.close()
         dismiss_idle_threads()
 
-    def _read_clusters(self, batches: list[RegionBatch]) -> list[ClusterSnapshot]:
-        """Read each region, and then IAM once for each account."""
-        total = sum(len(batch.via) for batch in batches)
-        run = RunContext(
-            self._deadline, self._kubeconfig, total, self._counter(total), self._options.wants
-        )
-        shares = _dealt(batches, self._process_count(total))
-        if len(shares) > 1:
-            for batch in batches:
-                batch.login.hang_up()  # two processes cannot use one connection
-        jobs = [partial(self._read_regions, share, run) for share in shares]
-        accounts: defaultdict[tuple[Login, bool], list[_Region]] = defaultdict(list)
-        for share, results in zip(shares, in_processes(jobs, run.cluster_done), strict=True):
-            for batch, clusters in zip(share, results, strict=True):
-                accounts[batch.login, "iam" in batch.skip].append((batch, clusters))
-                self._add_missing_clients(batch, clusters, run)
-        read = each(partial(_with_iam, run), accounts.values())
-        return [cluster for account in read for cluster in account]
-
-    def _process_count(self, clusters: int) -> int:
-        # What is learnt of a kubeconfig's routes and logins must stay in this process.
-        if not self._options.may_fork or self._kubeconfig or clusters < 2 * _CLUSTERS_A_PROCESS:
-            return 1
-        return min(usable_processes(), clusters // _CLUSTERS_A_PROCESS)
-
-    def _read_regions(
-        self, batches: list[RegionBatch], run: RunContext, cluster_done: Callable[[], None]
-    ) -> list[list[ClusterSnapshot]]:
-        run = replace(run, cluster_done=cluster_done)
-        return each(lambda batch: self._read_region(batch, run), batches, _REGIONS_AT_ONCE)
-
-    def _read_region(self, batch: RegionBatch, run: RunContext) -> list[ClusterSnapshot]:
-        collector = RegionCollector(batch, run)
-        try:
-            clusters = collector.collect()
-        except Exception as error:
-            return _lost([batch], error)
-        for place, kube in collector.kube_clients.items():
-            self._clients[place] = batch.login, kube
-        return clusters
-
-    def _add_missing_clients(
-        self, batch: RegionBatch, clusters: list[ClusterSnapshot], run: RunContext
-    ) -> None:
-        """Let later rounds reach the clusters that another process read."""
-        for cluster in clusters:
-            if cluster.cluster.value and cluster.place not in self._clients:
-                kube = kube_client(batch, run, cluster.cluster.value)
-                self._clients[cluster.place] = batch.login, kube
-
-    def _counter(self, total: int) -> Callable[[], None]:
-        done = count()
-        lock = threading.Lock()
-
-        def step() -> None:
-            if self._progress:
-                with lock:
-                    self._progress(next(done), total)
-
-        step()
-        return step
-
     def _without_deleted(
-        self, taken_at: datetime, found: Discovery, clusters: list[ClusterSnapshot]
+        self, taken_at: datetime, found: Discovery, clusters: Sequence[ClusterSnapshot]
     ) -> Snapshot:
         """Strike out the clusters that turned out not to exist. One that was named is a gap."""
         deleted = [cluster.place for cluster in clusters if cluster.cluster.absent]
@@ -159,31 +90,3 @@ class LiveSource:
         return Snapshot(
             taken_at=taken_at, clusters=tuple(present), listings=tuple(listings), gaps=tuple(gaps)
         )
-
-
-def _dealt(batches: list[RegionBatch], most: int) -> list[list[RegionBatch]]:
-    """Deal the regions into at most that many shares, with about as many clusters in each."""
-    shares: list[list[RegionBatch]] = [[] for _ in range(most)]
-    for batch in sorted(batches, key=lambda batch: len(batch.via), reverse=True):
-        smallest = min(shares, key=lambda share: sum(len(dealt.via) for dealt in share))
-        smallest.append(batch)
-    return [shares[0], *filter(None, shares[1:])]
-
-
-def _with_iam(run: RunContext, regions: list[_Region]) -> list[ClusterSnapshot]:
-    batches = [batch for batch, _ in regions]
-    clusters = [cluster for _, in_region in regions for cluster in in_region]
-    first = batches[0]
-    aws = None
-    if "iam" not in first.skip:
-        aws = first.login.aws(first.region)
-    try:
-        return with_iam(aws, first.account, clusters, run.wants)
-    except Exception as error:
-        return _lost(batches, error)
-
-
-def _lost(batches: list[RegionBatch], error: Exception) -> list[ClusterSnapshot]:
-    """Give up the clusters that were read together with a reply of an unforeseen form."""
-    unread = not_understood("collection", error)
-    return [undescribed(batch, name, unread) for batch in batches for name in batch.via]

@@ -51,10 +51,11 @@ class RegionCollector:
 
     def collect(self) -> list[ClusterSnapshot]:
         """Return each cluster of the batch. One that does not exist has an absent `cluster`."""
-        with threads(_IN_BACKGROUND) as background:
+        with threads(_IN_BACKGROUND) as background, threads(IN_FLIGHT) as eks_pool:
             compute = ComputeCollector(self.aws, list(self._batch.via), background)
             sweep = background.submit(lambda: latest_versions(self.aws, compute.tagged_asgs()))
-            everything = each(partial(self._read_eks, background), self._batch.via, IN_FLIGHT)
+            read_eks = partial(self._read_eks, background, eks_pool)
+            everything = each(read_eks, self._batch.via, IN_FLIGHT)
             clusters = [cluster for cluster in everything if cluster.cluster.value]
             others = [cluster for cluster in everything if not cluster.cluster.value]
             # The instances tell whether a tunnel's Nodes are this cluster's. The Nodes then lead to
@@ -78,7 +79,7 @@ class RegionCollector:
             return with_scheduled_actions(self.aws, clusters)
         return clusters
 
-    def _read_eks(self, background: Executor, name: str) -> ClusterSnapshot:
+    def _read_eks(self, background: Executor, eks_pool: Executor, name: str) -> ClusterSnapshot:
         read = look_up(lambda: self.aws.get("eks:DescribeCluster", name=name))
         if read.value is not None:
             # Only a snapshot of an older release lacks this, and there it means "not kept".
@@ -88,7 +89,7 @@ class RegionCollector:
             self.kube_clients[cluster.place] = kube
             if "kube" not in self._batch.skip:
                 self._kube_reads[cluster.place] = KubeCollector(kube, background, cluster)
-            cluster = eks.with_eks(self.aws, cluster, read.value)
+            cluster = eks.with_eks(self.aws, eks_pool, cluster, read.value)
             if not eks.was_deleted_meanwhile(self.aws, cluster):
                 return cluster
             read = ABSENT

@@ -11,11 +11,10 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from auditor.collectors.clients.trim import first_problem
-from auditor.collectors.gaps import reads_in
 from auditor.collectors.reads import SECTION_READS
 from auditor.core.documents import load_json
 from auditor.core.errors import InputError
-from auditor.core.snapshot import Snapshot
+from auditor.core.snapshot import Snapshot, reads_in
 
 FORMAT = 1  # a new section needs no new format, since one that a file lacks was not asked for
 _VERSION_KEY = "snapshotVersion"

@@ -28,7 +28,7 @@ from auditor.collectors.services import (
 from auditor.collectors.services.questions import Question, TopicReader
 from auditor.collectors.trail import topic as trail
 from auditor.core.findings import Place
-from auditor.core.needs import Need, Topic, unanswered, with_answers
+from auditor.core.needs import Need, Topic, unanswered
 from auditor.core.snapshot import SKIPPED, Read, Snapshot
 
 TOPICS: dict[Topic, TopicReader] = {
@@ -68,22 +68,22 @@ def standing_needs(
             yield from (Need(cluster.place, topic, key) for key in keys)
 
 
-def answer(
+def answers(
     snapshot: Snapshot,
     needs: Iterable[Need],
     clients: Mapping[Place, tuple[Login, KubeClient]],
-) -> Snapshot:
+) -> dict[Need, Read[Any]]:
     """Read what the snapshot lacks of the needs, in one batch for each topic, login and region."""
     clusters = {cluster.place: cluster for cluster in snapshot.clusters}
     missing = unanswered(snapshot, needs)
-    answers: dict[Need, Read[Any]] = {}
+    found: dict[Need, Read[Any]] = {}
     batches: defaultdict[Hashable, dict[Need, Question]] = defaultdict(dict)
     for need in missing:
         cluster = clusters[need.place]
         if READS[SECTION_READS[need.topic]].skip in cluster.skipped:
-            answers[need] = SKIPPED
+            found[need] = SKIPPED
         elif cluster.cluster.value is None:
-            answers[need] = cluster.cluster
+            found[need] = cluster.cluster
         else:
             question = Question(cluster, need.key, *clients[need.place])
             if TOPICS[need.topic].spans_regions:
@@ -91,8 +91,8 @@ def answer(
             else:
                 batches[need.topic, question.aws][need] = question
     for answered in each(_answer_batch, batches.values()):
-        answers |= answered
-    return with_answers(snapshot, {need: answers[need] for need in missing})
+        found |= answered
+    return {need: found[need] for need in missing}
 
 
 def _answer_batch(questions: dict[Need, Question]) -> dict[Need, Read[Any]]:

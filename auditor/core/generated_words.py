@@ -69,10 +69,12 @@ def find_generated(text: str) -> Iterator[tuple[int, int]]:
     start = 0
     for line in text.split("\n"):
         if not suspects.isdisjoint(line.split()):
-            yield from _find_in_line(line, start)
+            for first, last in _spans_in_line(line):
+                yield start + first, start + last
         start += len(line) + 1
 
 
+@lru_cache(maxsize=4096)
 def _is_suspect(token: str) -> bool:
     if any(map(_is_generated, _LONG_PIECE.findall(token))):
         return True
@@ -83,15 +85,17 @@ def _is_suspect(token: str) -> bool:
     )
 
 
-def _find_in_line(line: str, line_start: int) -> Iterator[tuple[int, int]]:
+@lru_cache(maxsize=256)
+def _spans_in_line(line: str) -> tuple[tuple[int, int], ...]:
+    found = []
     for match in _WORD.finditer(line):
         word, offset = match["word"], match.start()
         if not word:
             continue
         spans = _generated_spans(word)
         if spans and not _NAMES_AN_IDENTIFIER.search(line[max(offset - 30, 0) : offset]):
-            for start, end in spans:
-                yield line_start + offset + start, line_start + offset + end
+            found += [(offset + start, offset + end) for start, end in spans]
+    return tuple(found)
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,7 @@ Times inside replies are ISO 8601 strings. The `UserData` of a launch template v
 configuration is a key of its cluster's `user_data`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
@@ -131,6 +131,21 @@ class VpcParts:
     security_groups: Read[list[vpc.SecurityGroupReply]]
     acls: Read[list[vpc.NetworkAclReply]]
     endpoints: Read[list[vpc.VpcEndpointReply]]
+
+
+def reads_in(section: object) -> Iterator[Read[Any]]:
+    """Yield every read of a section, with those that other reads hold."""
+    if isinstance(section, Read):
+        yield section
+        yield from reads_in(section.value)
+    elif isinstance(section, Template):
+        yield from reads_in(section.versions)
+    elif isinstance(section, VpcParts):
+        yield from vars(section).values()
+    elif isinstance(section, dict):
+        for item in section.values():
+            if isinstance(item, Read):
+                yield from reads_in(item)
 
 
 def version_key(template_id: str, number: int) -> str:

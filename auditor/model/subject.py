@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Protocol
 
 from auditor.core.findings import Place
-from auditor.core.snapshot import ClusterSnapshot, Read, Template
+from auditor.core.snapshot import ClusterSnapshot, reads_in
 
 INTENT = "intent"
 SECTIONS = (*(section.name for section in fields(ClusterSnapshot)), INTENT)
@@ -44,14 +44,4 @@ class LiveSubject(ABC):
 
 def was_read(snapshot: ClusterSnapshot, section: str) -> bool:
     """Return whether every read in this section of the snapshot was answered."""
-    return _is_known(getattr(snapshot, section))
-
-
-def _is_known(value: object) -> bool:
-    if isinstance(value, Read):
-        return value.known and _is_known(value.value)
-    if isinstance(value, Template):
-        return _is_known(value.versions)
-    if isinstance(value, dict):
-        return all(_is_known(item) for item in value.values() if isinstance(item, Read))
-    return True
+    return all(read.known for read in reads_in(getattr(snapshot, section)))

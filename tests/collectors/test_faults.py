@@ -9,7 +9,9 @@ from itertools import cycle
 
 import pytest
 
-from auditor.app.pipeline import load_fleet, report_on_fleet
+from auditor.app.load import load_fleet
+from auditor.app.pipeline import report_on_fleet
+from auditor.app.purposes import AUDIT
 from auditor.app.request import Request
 from auditor.collectors.clients import aws, sweep
 from auditor.collectors.clients.endpoint import Deadline
@@ -111,7 +113,7 @@ def audit(call=None, timeout=30):
     target = Target(role_arn=role, regions=regions, clusters=("*",), intent=intent)
     config = Config(targets=(target,))
     request = Request(config=config, kubelet_config=True, timeout=timeout)
-    report = report_on_fleet(load_fleet(request, with_authors=True))
+    report = report_on_fleet(load_fleet(request, AUDIT))
     alarms = {
         (found.rule, found.resource, found.setting)
         for found in report.findings
@@ -170,7 +172,7 @@ def test_a_lasting_fault_is_a_gap_that_names_the_call(fake, busy, call, fault):
 def test_a_read_that_only_explains_fails_with_a_note(fake, busy, call, fault):
     fake.faults[call] = fault
     for timeout in timeouts_for(fault):
-        fleet = load_fleet(Request(timeout=timeout), with_authors=True)
+        fleet = load_fleet(Request(timeout=timeout), AUDIT)
         if not fleet.gaps:
             break
     assert [note for note in fleet.notes if call in note]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from auditor.app.pipeline import load_fleet
+from auditor.app.load import load_fleet
+from auditor.app.purposes import Purpose
 from auditor.app.request import Request
 from auditor.collectors.services import history
 from auditor.core.snapshot import CONTROL_PLANE
@@ -13,7 +14,7 @@ from tests.collectors.fake.operations import Refused
 @pytest.fixture
 def read(fake):
     """Reads the one cluster in both rounds, as for a snapshot file."""
-    return lambda: load_fleet(Request(), for_replay=True).snapshot.clusters[0]
+    return lambda: load_fleet(Request(), Purpose(for_replay=True)).snapshot.clusters[0]
 
 
 def copy_of(asg):

@@ -12,7 +12,9 @@ from auditor.alerts.options import AlertOptions
 from auditor.app.baseline import baseline
 from auditor.app.diff import diff_snapshots
 from auditor.app.lint import lint
-from auditor.app.pipeline import load_fleet, report_on_fleet
+from auditor.app.load import load_fleet
+from auditor.app.pipeline import report_on_fleet
+from auditor.app.purposes import Purpose
 from auditor.app.request import Request
 from auditor.collectors.policy import iam_policy
 from auditor.config.file import Config
@@ -72,7 +74,9 @@ def with_script(cluster, script):
 
 
 def audit(*intent, **flags):
-    return report_on_fleet(load_fleet(Request(intent=tuple(map(IntentSource, intent)), **flags)))
+    return report_on_fleet(
+        load_fleet(Request(intent=tuple(map(IntentSource, intent)), **flags), Purpose())
+    )
 
 
 def drift(report):
@@ -120,7 +124,7 @@ def test_no_call_without_a_tag_with_a_file_or_when_skipped(fake, prod, tmp_path)
     (tmp_path / "intent.yaml").write_text("version: 1\nclusters: {prod: {}}")
     audit(str(tmp_path / "intent.yaml"))
     assert audit(skip=("cloudformation",)).clusters[0].skipped == ("cloudformation",)
-    load_fleet(Request(), with_stacks=False)
+    load_fleet(Request(), Purpose(with_stacks=False))
     assert stack_calls(fake) == {}
 
 
@@ -179,7 +183,7 @@ def test_a_snapshot_replays_the_stack_and_holds_no_secret(fake, prod, tmp_path, 
     asg["Tags"] += [{"Key": "api_token", "Value": TOKEN}, {"Key": "owner", "Value": "ops"}]
     asg["MaxSize"] = 9
 
-    saved = snapshot_text(load_fleet(Request(), for_replay=True))
+    saved = snapshot_text(load_fleet(Request(), Purpose(for_replay=True)))
     for secret in (PASSWORD, TOKEN, "hidden-default", "unused-value", "other-resource", "H4sI"):
         assert secret not in saved
     (tmp_path / "saved.json").write_text(saved)
@@ -215,7 +219,7 @@ def secret_stack(cluster, script, value=HIDDEN):
 )
 def test_a_secret_of_the_stack_is_taken_out_of_live_user_data(prod, tmp_path, script, value):
     secret_stack(prod, script, value)
-    fleet = load_fleet(Request(), for_replay=True)
+    fleet = load_fleet(Request(), Purpose(for_replay=True))
     saved = snapshot_text(fleet)
     assert "plum" not in saved + baseline(fleet.clusters).text
     assert "north-site" in saved
@@ -227,9 +231,11 @@ def test_a_secret_of_the_stack_is_taken_out_of_live_user_data(prod, tmp_path, sc
 
 def test_a_secret_on_an_edited_line_is_hidden_and_the_edit_is_not(prod, tmp_path):
     template_id, live = secret_stack(prod, "echo ${Hidden} > /etc/agent")
-    (tmp_path / "saved.json").write_text(snapshot_text(load_fleet(Request(), for_replay=True)))
+    (tmp_path / "saved.json").write_text(
+        snapshot_text(load_fleet(Request(), Purpose(for_replay=True)))
+    )
     prod.region.version(template_id, {"UserData": encoded(live.replace("/agent", "/motd"))})
-    fleet = load_fleet(Request(), for_replay=True)
+    fleet = load_fleet(Request(), Purpose(for_replay=True))
     changes = repr(diff_snapshots(Request(), str(tmp_path / "saved.json")).changes)
     assert "/etc/motd" in changes
     assert "plum" not in changes + snapshot_text(fleet)
@@ -249,13 +255,15 @@ def test_a_secret_on_a_line_of_its_own_hides_nothing_of_other_groups(prod):
     template_id, live = secret_stack(prod, "${Hidden}", "echo plum-first")
     prod.region.version(template_id, {"UserData": encoded(live.replace("first", "second"))})
     prod.self_managed("other", user_data=with_script(prod, "echo ready-to-join"))
-    saved = snapshot_text(load_fleet(Request(), for_replay=True))
+    saved = snapshot_text(load_fleet(Request(), Purpose(for_replay=True)))
     assert "ready-to-join" in saved and "plum" not in saved
 
 
 def test_a_new_value_of_a_secret_still_shows(prod, tmp_path):
     template_id, live = secret_stack(prod, "echo ${Hidden} > /etc/agent")
-    (tmp_path / "saved.json").write_text(snapshot_text(load_fleet(Request(), for_replay=True)))
+    (tmp_path / "saved.json").write_text(
+        snapshot_text(load_fleet(Request(), Purpose(for_replay=True)))
+    )
     prod.region.version(template_id, {"UserData": encoded(live.replace("lantern", "ladder"))})
     changes = repr(diff_snapshots(Request(), str(tmp_path / "saved.json")).changes)
     assert "/etc/agent" in changes and "plum" not in changes
@@ -345,7 +353,7 @@ def test_a_named_stack_declares_its_cluster_and_its_nested_stacks(fake, tmp_path
     described = prod.region.stack("root", CLUSTER_STACK, made)
     address = "cloudformation://" + described["StackId" if by_arn else "StackName"]
 
-    fleet = load_fleet(Request(intent=(IntentSource(address),)), for_replay=True)
+    fleet = load_fleet(Request(intent=(IntentSource(address),)), Purpose(for_replay=True))
     expected = {("version", "warning"), ("scaling.max", "warning")}
     assert drift(report_on_fleet(fleet)) == expected
     assert PASSWORD not in snapshot_text(fleet)

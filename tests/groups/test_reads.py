@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from auditor.app.pipeline import load_fleet
+from auditor.app.load import load_fleet
+from auditor.app.purposes import Purpose
 from auditor.app.request import Request
 from auditor.core.snapshot import ClusterSnapshot, Read
 from auditor.core.targets import IntentSource
@@ -58,7 +59,7 @@ def test_every_check_declares_real_sections(check):
 def test_no_finding_of_the_demo_resolves_for_want_of_a_read():
     with chdir(FOLDER):
         intent = tuple(IntentSource(str(path)) for path in sorted(Path("infra").iterdir()))
-        fleet = load_fleet(Request(snapshot=SNAPSHOT, clusters=("*",), intent=intent))
+        fleet = load_fleet(Request(snapshot=SNAPSHOT, clusters=("*",), intent=intent), Purpose())
     assert wrongly_resolved(fleet.clusters) == []
 
 
@@ -77,5 +78,5 @@ def test_no_finding_on_groups_resolves_for_want_of_a_read(site):
     site.self_managed("typo", kubelet(config={"maxPod": 7}))
     site.self_managed("added", max_pods(58))
     groups = {"gone": {}, "behind": {"scaling": {"max": 9}}, "added": {"userData": ""}}
-    fleet = load_fleet(Request(intent=(IntentSource(site.intent(groups)),)))
+    fleet = load_fleet(Request(intent=(IntentSource(site.intent(groups)),)), Purpose())
     assert wrongly_resolved(fleet.clusters) == []

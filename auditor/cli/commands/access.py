@@ -25,7 +25,7 @@ def command(view: str, admins: bool, **flags: Any) -> None:
       eks-auditor access --snapshot snapshot.json --admins --format csv
     """
     from auditor.app.access import list_access
-    from auditor.app.sections import ACCESS
+    from auditor.app.purposes import ACCESS
     from auditor.cli.loading import load, request_from
     from auditor.cli.output import emit, exit_on_gaps
     from auditor.report.views.access.table import render_notes
@@ -33,7 +33,7 @@ def command(view: str, admins: bool, **flags: Any) -> None:
     if admins and view == "terraform":
         raise click.UsageError("Drop --admins: leaving aws-auth takes every principal.")
     request = request_from(**flags)
-    fleet = load(request, sections=ACCESS, with_checks=False)
+    fleet = load(request, ACCESS)
     report = list_access(fleet, request.config, admins_only=admins)
     emit(render(report, view))
     if view == "csv":  # which has no place for them

@@ -116,8 +116,7 @@ def command(
       eks-auditor audit --cluster 'prod-*' --format table --format html=report.html
     """
     from auditor.app.alerting import AlertRequest, alert
-    from auditor.app.pipeline import report_on_fleet
-    from auditor.app.snapshot import snapshot_file
+    from auditor.app.purposes import AUDIT, SNAPSHOT
     from auditor.cli.loading import load, request_from
     from auditor.cli.output import destinations, emit_snapshot, finish, protect, refuse_shared_file
     from auditor.core.findings import Severity
@@ -131,7 +130,12 @@ def command(
         refuse_shared_file(save_snapshot, planned)
         protect([state])
         request = request_from(**flags)
-        fleet = load(request, for_replay=bool(save_snapshot), with_authors=True)
+        purpose = AUDIT
+        if save_snapshot:
+            purpose = SNAPSHOT
+        fleet = load(request, purpose)
+    from auditor.app.pipeline import report_on_fleet  # only now, or the first calls would wait
+
     audited = report_on_fleet(fleet, request.config)
     alerts = AlertRequest(
         webhook=slack_webhook,
@@ -144,6 +148,8 @@ def command(
     )
     report = alert(audited, alerts, request, fleet.scopes)
     if save_snapshot:  # after the alert, which a full disk must not hold back
+        from auditor.app.snapshot import snapshot_file
+
         emit_snapshot(snapshot_file(fleet), save_snapshot)
 
     # What Slack could not be told must reach someone, also when no report goes to stdout.

@@ -1,5 +1,6 @@
 """`eks-auditor explain`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -24,13 +25,13 @@ def command(resource: str, setting: str | None, view: str, **flags: Any) -> None
       eks-auditor explain web kubelet.maxPods --intent infra/eks
     """
     from auditor.app.explain import explain, is_named
-    from auditor.app.sections import EXPLAIN
+    from auditor.app.purposes import EXPLAIN
     from auditor.cli.loading import load, request_from
     from auditor.cli.output import emit, exit_on_gaps
     from auditor.report.json import document
     from auditor.report.views.explain import as_json, as_text, ending
 
-    fleet = load(request_from(**flags), sections=EXPLAIN, only_groups=partial(is_named, resource))
+    fleet = load(request_from(**flags), replace(EXPLAIN, only_groups=partial(is_named, resource)))
     explained = explain(fleet, resource, setting)
     for item in explained:
         if item.meant:

@@ -36,6 +36,7 @@ def command(
       eks-auditor fix --intent infra/eks --adopt -o adopt.patch
     """
     from auditor.app.fix import fix, fix_fleet
+    from auditor.app.purposes import FIX
     from auditor.cli.loading import load, request_from
     from auditor.cli.output import emit_patch, failing_severity, protect
     from auditor.core.findings import Severity
@@ -59,7 +60,7 @@ def command(
         request = request_from(**flags)
         if not any(target.intent for target in request.targets):
             raise click.UsageError("Name the code to repair: a PATH, or --intent for an audit.")
-        fleet = load(request)
+        fleet = load(request, FIX)
         patch = fix_fleet(fleet, request, adopt=adopt, level=level, with_diff=with_diff)
     if with_diff:
         emit_patch(patch.diff, output)

@@ -24,7 +24,7 @@ def command(output: str | None, force: bool, **flags: Any) -> None:
       eks-auditor audit --intent intent.yaml
     """
     from auditor.app.baseline import baseline
-    from auditor.app.sections import CONFIGURATION
+    from auditor.app.purposes import CONFIGURATION
     from auditor.cli.loading import load, request_from
     from auditor.cli.output import emit, exit_on_gaps
     from auditor.core.errors import InputError
@@ -33,7 +33,7 @@ def command(output: str | None, force: bool, **flags: Any) -> None:
     request = request_from(**flags)
     if output and output != "-" and Path(output).is_file() and not force:
         raise InputError("exists already; --force replaces it", output)
-    fleet = load(request, sections=CONFIGURATION, with_checks=False, with_addons=True)
+    fleet = load(request, CONFIGURATION)
     if fleet.clusters:
         written = baseline(fleet.clusters)
         emit(written.text, output)

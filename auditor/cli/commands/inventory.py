@@ -20,13 +20,13 @@ def command(view: str, **flags: Any) -> None:
       eks-auditor inventory --snapshot monday.json --format csv -o fleet.csv
     """
     from auditor.app.inventory import take_inventory
-    from auditor.app.sections import INVENTORY
+    from auditor.app.purposes import INVENTORY
     from auditor.cli.loading import load, request_from
     from auditor.cli.output import emit, exit_on_gaps
     from auditor.report.views.inventory import as_csv, as_json, as_text
 
     request = request_from(**flags)
-    report = take_inventory(load(request, sections=INVENTORY, with_checks=False), request.config)
+    report = take_inventory(load(request, INVENTORY), request.config)
     render = {"table": as_text, "json": as_json, "csv": as_csv}[view]
     emit(render(report))
     exit_on_gaps(report.gaps)

@@ -20,10 +20,11 @@ def command(output: str | None, **flags: Any) -> None:
       eks-auditor snapshot -o monday.json
       eks-auditor audit --snapshot monday.json --intent infra/eks
     """
+    from auditor.app.purposes import SNAPSHOT
     from auditor.app.snapshot import snapshot_file
     from auditor.cli.loading import load, request_from
     from auditor.cli.output import emit_snapshot, exit_on_gaps
 
-    fleet = load(request_from(**flags), for_replay=True, with_authors=True)
+    fleet = load(request_from(**flags), SNAPSHOT)
     emit_snapshot(snapshot_file(fleet), output)
     exit_on_gaps(fleet.gaps)

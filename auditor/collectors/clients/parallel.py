@@ -36,10 +36,37 @@ def each(work: Callable[[T], R], items: Iterable[T], width: int = 8) -> list[R]:
         return list(pool.map(work, items))
 
 
-def by_key(work: Callable[[T], R], keys: Iterable[T]) -> dict[T, R]:
+def by_key(work: Callable[[T], R], keys: Iterable[T], width: int = 8) -> dict[T, R]:
     """Work once on each distinct key, side by side."""
     keys = list(dict.fromkeys(keys))
-    return dict(zip(keys, each(work, keys), strict=True))
+    return dict(zip(keys, each(work, keys, width), strict=True))
+
+
+class Meanwhile:
+    """Work that only prepares, such as an import, done while the body of a `with` waits.
+
+    Whoever needs the result does the work again, and so meets any error itself.
+    """
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        self._work = work
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def start(self) -> "Meanwhile":
+        """Begin the work. It may never be begun."""
+        self._thread.start()
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
+        with suppress(Exception):
+            self._work()
 
 
 def within(seconds: float, work: Callable[[], R]) -> R:

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import TypeVar, cast
@@ -41,6 +41,8 @@ def in_processes(jobs: Sequence[Callable[[Step], R]], step: Step) -> list[R]:
 
     A job whose process cannot start, or dies, is done here instead.
     """
+    if len(jobs) > 1:
+        jobs = [partial(_apart, job, number, len(jobs)) for number, job in enumerate(jobs)]
     with ExitStack() as stack:
         waits: list[Callable[[], R]] = [partial(jobs[0], step)]
         for job in jobs[1:]:
@@ -51,6 +53,20 @@ def in_processes(jobs: Sequence[Callable[[Step], R]], step: Step) -> list[R]:
             else:
                 waits.append(partial(_result, pipe, job, step))
         return each(lambda wait: wait(), waits)
+
+
+def _apart(job: Callable[[Step], R], number: int, jobs: int, step: Step) -> R:
+    """Run a job on its own share of the cores. Both settings hold for this thread and its children.
+
+    A process's threads take turns on the GIL, so a hop to another core only loses the cache, and a
+    thread that wakes gains nothing by preempting the one that runs.
+    """
+    if sys.platform == "linux":
+        with suppress(OSError):  # a sandbox may refuse either
+            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[number::jobs])
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    return job(step)
 
 
 @contextmanager

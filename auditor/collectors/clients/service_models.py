@@ -4,10 +4,13 @@ A client then has no other operation, so it cannot write. It is also built in a 
 time, and botocore's parser does not look for members that would be dropped anyway.
 """
 
+import gzip
 from functools import cache
+from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
-from botocore.loaders import Loader
+from botocore.loaders import JSONFileLoader, Loader
+from pydantic_core import from_json
 from typing_extensions import is_typeddict
 
 from auditor.collectors.reads import AWS_READS, AwsRead
@@ -21,6 +24,11 @@ Json = dict[str, Any]
 
 class NarrowLoader(Loader):  # type: ignore[misc]
     """Loads each service that is read with only the operations and members that are kept."""
+
+    def list_available_services(self, type_name: str) -> list[str]:
+        """Go by the folders' names. botocore would look into each of more than 400."""
+        paths = filter(Path.is_dir, map(Path, self.search_paths))
+        return sorted({folder.name for path in paths for folder in path.iterdir()})
 
     def load_service_model(
         self, service_name: str, type_name: str, api_version: str | None = None
@@ -37,10 +45,20 @@ class NarrowLoader(Loader):  # type: ignore[misc]
         return model | {"operations": operations, "shapes": shapes}
 
 
+class _QuickFileLoader(JSONFileLoader):  # type: ignore[misc]
+    """Parses the large models, which are zipped, in about half of botocore's time."""
+
+    def load_file(self, file_path: str) -> Any:
+        plain, zipped = Path(f"{file_path}.json"), Path(f"{file_path}.json.gz")
+        if plain.is_file() or not zipped.is_file():
+            return super().load_file(file_path)
+        return from_json(gzip.decompress(zipped.read_bytes()))
+
+
 @cache
 def shared_loader() -> NarrowLoader:
     """Return the one loader. Each session with its own would take 25 MB and half a second."""
-    return NarrowLoader()
+    return NarrowLoader(file_loader=_QuickFileLoader())
 
 
 def _narrow_reply(shapes: Json, reference: Json, read: AwsRead) -> Json:

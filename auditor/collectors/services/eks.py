@@ -1,19 +1,24 @@
 """What EKS itself holds of a cluster: node groups, Fargate profiles and access entries."""
 
+from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
 from auditor.collectors.clients.aws import UNNAMED_DENIAL, AwsClient
 from auditor.collectors.clients.errors import CallError, look_up
-from auditor.collectors.clients.parallel import by_key
 from auditor.collectors.reads import NOT_IN_EKS
 from auditor.core.replies import compute_type, values
 from auditor.core.shapes.eks import ClusterReply
 from auditor.core.snapshot import ABSENT, SKIPPED, ClusterSnapshot, Read
 
 
-def with_eks(aws: AwsClient, snapshot: ClusterSnapshot, cluster: ClusterReply) -> ClusterSnapshot:
-    """Add the cluster's node groups, Fargate profiles, access entries and their policies."""
+def with_eks(
+    aws: AwsClient, pool: Executor, snapshot: ClusterSnapshot, cluster: ClusterReply
+) -> ClusterSnapshot:
+    """Add the cluster's Fargate profiles, node groups, access entries and their policies.
+
+    The calls for single items queue in `pool`, which the region's clusters share.
+    """
     name = cluster["name"]
 
     def described(listing: str, describing: str, parameter: str) -> Read[dict[str, Read[Any]]]:
@@ -28,23 +33,24 @@ def with_eks(aws: AwsClient, snapshot: ClusterSnapshot, cluster: ClusterReply) -
             if "outpostConfig" in cluster and "not supported" in error.reason:
                 return Read("value", {})
             return error.read
-        reads = by_key(describe, sorted(keys))
+        keys = sorted(set(keys))
+        reads = zip(keys, pool.map(describe, keys), strict=True)
         # What is absent was deleted meanwhile.
-        return Read("value", {key: read for key, read in reads.items() if not read.absent})
+        return Read("value", {key: read for key, read in reads if not read.absent})
 
-    groups = described("eks:ListNodegroups", "eks:DescribeNodegroup", "nodegroupName")
-    snapshot = replace(snapshot, nodegroups=groups)
     if snapshot.fargate_profiles is not SKIPPED:
         profiles = described(
             "eks:ListFargateProfiles", "eks:DescribeFargateProfile", "fargateProfileName"
         )
         snapshot = replace(snapshot, fargate_profiles=profiles)
+    groups = described("eks:ListNodegroups", "eks:DescribeNodegroup", "nodegroupName")
+    snapshot = replace(snapshot, nodegroups=groups)
     if snapshot.access_entries is SKIPPED:
         return snapshot
     if cluster.get("accessConfig", {}).get("authenticationMode", "CONFIG_MAP") == "CONFIG_MAP":
         return replace(snapshot, access_entries=ABSENT)
     entries = described("eks:ListAccessEntries", "eks:DescribeAccessEntry", "principalArn")
-    return _with_policies(aws, replace(snapshot, access_entries=entries), name)
+    return _with_policies(aws, pool, replace(snapshot, access_entries=entries), name)
 
 
 def was_deleted_meanwhile(aws: AwsClient, snapshot: ClusterSnapshot) -> bool:
@@ -68,7 +74,9 @@ def without_fargate_if_not_offered(snapshot: ClusterSnapshot) -> ClusterSnapshot
     return replace(snapshot, fargate_profiles=Read("value", {}))
 
 
-def _with_policies(aws: AwsClient, snapshot: ClusterSnapshot, cluster: str) -> ClusterSnapshot:
+def _with_policies(
+    aws: AwsClient, pool: Executor, snapshot: ClusterSnapshot, cluster: str
+) -> ClusterSnapshot:
     def policies_of(arn: str) -> Read[Any]:
         call = "eks:ListAssociatedAccessPolicies"
         return look_up(lambda: aws.items(call, clusterName=cluster, principalArn=arn))
@@ -81,7 +89,7 @@ def _with_policies(aws: AwsClient, snapshot: ClusterSnapshot, cluster: str) -> C
         for entry in values(entries)
         if entry.get("type", "STANDARD") in ("STANDARD", "EC2")  # no other type takes a policy
     ]
-    policies = by_key(policies_of, with_policies)
+    policies = dict(zip(with_policies, pool.map(policies_of, with_policies), strict=True))
     deleted = {arn for arn, read in policies.items() if read.absent}
     entries = {arn: read for arn, read in entries.items() if arn not in deleted}
     policies = {arn: read for arn, read in policies.items() if arn not in deleted}

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from auditor.collectors.clients.aws import AwsClient
+from auditor.collectors.clients.endpoint import IN_FLIGHT
 from auditor.collectors.clients.errors import CallError, NotFoundError, look_up
 from auditor.collectors.clients.parallel import by_key
 from auditor.collectors.clients.sweep import Sweep
@@ -120,15 +121,17 @@ def _read_all(
     except CallError as error:
         return dict.fromkeys(wanted, error.read)
 
-    def template(key: str) -> Template:
-        used = wanted[key].used
-        if key in default:
-            versions = [latest[key], default[key]]
-            if used <= _numbers(versions):
-                return _template(versions, used)
-        return _template(_ask_for(aws, key, wanted[key]), used)
+    listed = {key: [latest[key], default[key]] for key in default}
+    listed = {key: found for key, found in listed.items() if wanted[key].used <= _numbers(found)}
 
-    return by_key(lambda key: look_up(lambda: template(key)), wanted)
+    def template(key: str) -> Template:
+        return _template(listed.get(key) or _ask_for(aws, key, wanted[key]), wanted[key].used)
+
+    def read(key: str) -> Read[Template]:
+        return look_up(partial(template, key))
+
+    asked = by_key(read, sorted(wanted.keys() - listed.keys()), IN_FLIGHT)
+    return asked | {key: read(key) for key in listed}
 
 
 def _keys(version: TemplateVersionReply) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from auditor.core.fixes import Fix, Relaunch
-from auditor.core.settings import Settings
+from auditor.core.settings import Json, Settings
 from auditor.model.nodes.declarable import Declarable, Diagnosis
 from auditor.model.nodes.node import Node
 from auditor.model.nodes.rollout import Rollout
@@ -61,6 +61,11 @@ class NodeGroup(Declarable):
     @abstractmethod
     def replace_nodes(self) -> Fix:
         """Return how to have all its nodes started anew."""
+
+    @property
+    def node_identity(self) -> Json:
+        """What gives the next node its IAM role."""
+        return self.setting("instanceProfile").value
 
     @abstractmethod
     def after(self, relaunch: Relaunch) -> "NodeGroup":

@@ -181,6 +181,10 @@ class ManagedGroup(AsgGroup):
             Relaunch(kubernetes_version=version),
         )
 
+    @property
+    def node_identity(self) -> Json:
+        return self.described.get("nodeRole")  # EKS takes no profile from the user's template
+
     def after(self, relaunch: Relaunch) -> "ManagedGroup":
         described: dict[str, Json] = dict(self.described)
         if relaunch.template_version:

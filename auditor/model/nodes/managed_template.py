@@ -68,7 +68,7 @@ class ManagedTemplate(AsgTemplate):
     def context(self) -> BootContext:
         return BootContext(self.os, managed=True, custom_ami=self.custom_ami, version=self.version)
 
-    @property
+    @cached_property
     def effective_context(self) -> BootContext:
         return replace(self.context, merged=not self.custom_ami)
 

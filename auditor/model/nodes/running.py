@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from auditor.core.settings import Json, Setting, flatten, lookup
 from auditor.core.values import same
@@ -42,6 +43,7 @@ def expected_on_nodes(group: NodeGroup) -> dict[str, Setting]:
     return declared | dict(group.given_by_user)
 
 
+@lru_cache(maxsize=4096)
 def is_startup_taint(setting: str) -> bool:
     """Return whether an agent is meant to remove this taint soon after the node starts."""
     return any(fnmatchcase(setting, f"taints.{glob}") for glob in _STARTUP_TAINTS)

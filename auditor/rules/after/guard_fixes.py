@@ -71,7 +71,7 @@ def _objection(
             for finding in findings_on(subject):
                 if finding.explains.intersection(_harms(group)):
                     return f"new ones would fail, with {finding.rule}. {masked(finding).message}"
-        if after.setting("instanceProfile").value != group.setting("instanceProfile").value:
+        if after.node_identity != group.node_identity:
             return (
                 "new ones would have another instance profile. "
                 "Make sure that its role may join the cluster before you move the group."

@@ -5,6 +5,7 @@ import binascii
 import ipaddress
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from auditor.core.findings import Excerpt, Finding, Severity
@@ -120,6 +121,8 @@ def _foreign_range(cluster: Reply, boot: BootResult) -> _Foreign | None:
     wanted = network.get("serviceIpv6Cidr") or network.get("serviceIpv4Cidr")
     if _DNS in boot.settings:  # the range only serves to work this out
         return None
+    if wanted == boot.service_range:
+        return None
     try:
         ours = ipaddress.ip_network(wanted or "", strict=False)
         theirs = ipaddress.ip_network(boot.service_range or "", strict=False)
@@ -165,14 +168,15 @@ def _lacks_a_certificate(cluster: Reply, boot: BootResult) -> bool:
     return bool(theirs and _cluster_certificates(cluster) - theirs)
 
 
-def _cluster_certificates(cluster: Reply) -> set[bytes]:
+def _cluster_certificates(cluster: Reply) -> frozenset[bytes]:
     return _certificates(cluster.get("certificateAuthority", {}).get("data"))
 
 
-def _certificates(bundle: str | None) -> set[bytes]:
+@lru_cache(maxsize=64)  # all groups of a cluster hold the same
+def _certificates(bundle: str | None) -> frozenset[bytes]:
     try:
         content = base64.b64decode(bundle or "")
     except (binascii.Error, ValueError):
-        return set()
+        return frozenset()
     bodies = _CERTIFICATE.findall(content) or [content]
-    return {b"".join(body.split()) for body in bodies if body}
+    return frozenset(b"".join(body.split()) for body in bodies if body)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from auditor.core.findings import ChangedBy
@@ -40,7 +41,7 @@ class LaunchSpec:
             return f"template {self.name} version {self.version}"
         return f"launch configuration {self.name}"
 
-    @property
+    @cached_property
     def changed_by(self) -> ChangedBy | None:
         """Who made this version, and when."""
         who, when = self.reply.get("CreatedBy"), self.reply.get("CreateTime")
