@@ -27,7 +27,7 @@ def load_fleet(request: Request, purpose: Purpose, progress: Progress | None = N
     importing = Meanwhile(lambda: _import_the_rest(purpose))
 
     def count(done: int, total: int) -> None:
-        if done == 1:  # from here on, the reads mostly wait
+        if done == total:  # from here on, the reads mostly wait
             importing.start()
         if progress:
             progress(done, total)

@@ -15,12 +15,12 @@ from auditor.collectors.clients.errors import not_understood
 from auditor.collectors.clients.kube import KubeClient
 from auditor.collectors.clients.kubeconfig import Kubeconfig
 from auditor.collectors.clients.login import Login
-from auditor.collectors.clients.parallel import each, threads
-from auditor.collectors.clients.processes import in_processes, usable_processes
+from auditor.collectors.clients.parallel import Meanwhile, each, threads
+from auditor.collectors.clients.processes import Job, in_processes, usable_processes
 from auditor.collectors.discovery import RegionBatch
 from auditor.collectors.reads import Trigger
 from auditor.collectors.region import RegionCollector, RunContext, kube_client, undescribed
-from auditor.collectors.services.iam import with_iam
+from auditor.collectors.services.iam import IamCollector
 from auditor.core.findings import Place
 from auditor.core.needs import Need, with_answers
 from auditor.core.snapshot import ClusterSnapshot, Read, Snapshot
@@ -29,7 +29,29 @@ from auditor.core.targets import CollectOptions
 _REGIONS_AT_ONCE = 32
 _CLUSTERS_A_PROCESS = 5  # fewer wait on the network more than they work
 
-_Region = tuple[RegionBatch, list[ClusterSnapshot]]
+_ByRegion = dict[RegionBatch, list[ClusterSnapshot]]
+
+
+class _Account:
+    """The regions whose IAM is read together."""
+
+    def __init__(self, batches: list[RegionBatch], run: RunContext) -> None:
+        self._batches = batches
+        first = batches[0]
+        aws = None
+        if "iam" not in first.skip:
+            aws = first.login.aws(first.region)
+        self._iam = IamCollector(aws, first.account, run.wants)
+
+    def begin(self) -> None:
+        self._iam.begin(sum(len(batch.via) for batch in self._batches))
+
+    def with_iam(self, found: _ByRegion) -> list[ClusterSnapshot]:
+        clusters = [cluster for batch in self._batches for cluster in found[batch]]
+        try:
+            return self._iam.with_iam(clusters)
+        except Exception as error:
+            return _lost(self._batches, error)
 
 
 class ClusterReader:
@@ -54,16 +76,16 @@ class ClusterReader:
         run = RunContext(
             self._deadline, self._kubeconfig, total, self._counter(total), self._options.wants
         )
-        accounts = self._read_by_account(batches, run)
-        clusters = [cluster for regions in accounts for _, found in regions for cluster in found]
-        snapshot = Snapshot(taken_at=taken_at, clusters=tuple(clusters))
+        accounts = _accounts(batches, run)
+        found = self._read_in_processes(batches, run, lambda: each(_Account.begin, accounts))
+        snapshot = Snapshot(taken_at=taken_at, clusters=tuple(chain.from_iterable(found.values())))
         triggers = []
         if self._options.kubelet_config:
             triggers.append(Trigger.KUBELET_CONFIG)
         needs = topics.standing_needs(snapshot, triggers, for_replay=for_replay)
         with threads(1) as background:
             answers = background.submit(self.answers, snapshot, needs)
-            read = each(partial(_with_iam, run), accounts)
+            read = each(lambda account: account.with_iam(found), accounts)
             snapshot = replace(snapshot, clusters=tuple(chain.from_iterable(read)))
             return with_answers(snapshot, answers.result())
 
@@ -77,18 +99,26 @@ class ClusterReader:
         for _, kube in list(self._clients.values()):
             kube.close()
 
-    def _read_by_account(self, batches: list[RegionBatch], run: RunContext) -> list[list[_Region]]:
+    def _read_in_processes(
+        self, batches: list[RegionBatch], run: RunContext, meanwhile: Callable[[], object]
+    ) -> _ByRegion:
+        """Read the regions. `meanwhile` is done in this process, once the others are forked."""
         shares = _dealt(batches, self._process_count(run.cluster_count))
         if len(shares) > 1:
             for batch in batches:
                 batch.login.hang_up()  # two processes cannot use one connection
-        jobs = [partial(self._read_regions, share, run) for share in shares]
-        accounts: defaultdict[tuple[Login, bool], list[_Region]] = defaultdict(list)
-        for share, results in zip(shares, in_processes(jobs, run.cluster_done), strict=True):
-            for batch, clusters in zip(share, results, strict=True):
-                accounts[batch.login, "iam" in batch.skip].append((batch, clusters))
-                self._add_missing_clients(batch, clusters, run)
-        return list(accounts.values())
+
+        def read_here(cluster_done: Callable[[], None]) -> list[list[ClusterSnapshot]]:
+            with Meanwhile(meanwhile).start():
+                return self._read_regions(shares[0], run, cluster_done)
+
+        jobs: list[Job[list[list[ClusterSnapshot]]]] = [read_here]
+        jobs += [partial(self._read_regions, share, run) for share in shares[1:]]
+        results = in_processes(jobs, run.cluster_done)
+        found = dict(zip(chain(*shares), chain(*results), strict=True))
+        for batch, clusters in found.items():
+            self._add_missing_clients(batch, clusters, run)
+        return found
 
     def _process_count(self, clusters: int) -> int:
         # What is learnt of a kubeconfig's routes and logins must stay in this process.
@@ -143,17 +173,11 @@ def _dealt(batches: list[RegionBatch], most: int) -> list[list[RegionBatch]]:
     return [shares[0], *filter(None, shares[1:])]
 
 
-def _with_iam(run: RunContext, regions: list[_Region]) -> list[ClusterSnapshot]:
-    batches = [batch for batch, _ in regions]
-    clusters = [cluster for _, in_region in regions for cluster in in_region]
-    first = batches[0]
-    aws = None
-    if "iam" not in first.skip:
-        aws = first.login.aws(first.region)
-    try:
-        return with_iam(aws, first.account, clusters, run.wants)
-    except Exception as error:
-        return _lost(batches, error)
+def _accounts(batches: list[RegionBatch], run: RunContext) -> list[_Account]:
+    alike: defaultdict[tuple[Login, bool], list[RegionBatch]] = defaultdict(list)
+    for batch in batches:
+        alike[batch.login, "iam" in batch.skip].append(batch)
+    return [_Account(regions, run) for regions in alike.values()]
 
 
 def _lost(batches: list[RegionBatch], error: Exception) -> list[ClusterSnapshot]:

@@ -20,7 +20,7 @@ _LOGINS_AT_ONCE = 32  # each is a call or two, and a silent one should hold up n
 _NO_REGION = "no region is set; pass --region, or set AWS_REGION or the profile's region"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RegionBatch:
     """The clusters of one region that are read together."""
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from auditor.collectors.clients.endpoint import Deadline
+from auditor.collectors.clients.login import load_models
 from auditor.collectors.clients.parallel import Meanwhile, dismiss_idle_threads
 from auditor.collectors.discovery import Discovery, discover
 from auditor.core.findings import Gap, GapSource, Place
@@ -41,8 +42,7 @@ class LiveSource:
     def collect(self, *, for_replay: bool = False) -> Snapshot:
         """Find the targets' clusters, and read what every audit needs."""
         taken_at = datetime.now(UTC)
-        # The kubernetes package takes as long to import as the first calls wait.
-        with Meanwhile(lambda: importlib.import_module("auditor.collectors.clusters")).start():
+        with Meanwhile(_prepare_for_clusters).start():
             found = discover(self._targets, self._options.shard, self._deadline)
         from auditor.collectors.clusters import ClusterReader
 
@@ -90,3 +90,9 @@ class LiveSource:
         return Snapshot(
             taken_at=taken_at, clusters=tuple(present), listings=tuple(listings), gaps=tuple(gaps)
         )
+
+
+def _prepare_for_clusters() -> None:
+    """Load the largest things that the next calls need: the kubernetes package, and two models."""
+    importlib.import_module("auditor.collectors.clusters")
+    load_models("ec2", "autoscaling")

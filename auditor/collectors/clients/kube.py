@@ -2,7 +2,6 @@
 
 # mypy: allow-untyped-calls
 
-import json
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from kubernetes.client import ApiException
+from pydantic_core import from_json
 from urllib3 import exceptions
 
 from auditor.collectors.clients.endpoint import Deadline, Endpoint
@@ -172,8 +172,8 @@ def _status_error(route: Route, call: str, status: int, body: Body, retry_after:
 
 def _json_object(content: bytes) -> Body:
     try:
-        body = json.loads(content)
-    except (ValueError, RecursionError):
+        body = from_json(content)
+    except ValueError:
         return {}
     if not isinstance(body, dict):
         return {}

@@ -150,6 +150,13 @@ class _FixedProvider(CredentialProvider):  # type: ignore[misc]
         return self._credentials
 
 
+def load_models(*services: str) -> None:
+    """Read the services' models now, so that their first clients are built sooner."""
+    for service in services:
+        with _building:
+            shared_loader().load_service_model(service, "service-2")
+
+
 def default_region(profile: str | None) -> str | None:
     """Return the region of a target that names none. No credentials are loaded for it."""
     try:

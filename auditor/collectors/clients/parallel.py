@@ -60,8 +60,8 @@ class Meanwhile:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, *error: object) -> None:
-        if self._thread.is_alive():
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        if not error and self._thread.is_alive():  # Ctrl-C waits for nothing
             self._thread.join()
 
     def _run(self) -> None:

@@ -9,14 +9,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import TypeVar, cast
+from typing import TypeAlias, TypeVar, cast
 
 from auditor.collectors.clients.parallel import dismiss_idle_threads, each
 
 R = TypeVar("R")
 Step = Callable[[], None]  # counts one more piece of work as done
+Job: TypeAlias = Callable[[Step], R]
 
 _MOST_PROCESSES = 4  # each costs memory, and the judging that follows runs in only one
+_NICENESS = 10
 _SECONDS_TO_END = 1.0  # for a thread that is nearly done, such as one that imports
 
 
@@ -36,7 +38,7 @@ def usable_processes() -> int:
     return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)
 
 
-def in_processes(jobs: Sequence[Callable[[Step], R]], step: Step) -> list[R]:
+def in_processes(jobs: Sequence[Job[R]], step: Step) -> list[R]:
     """Return each job's result. The first job runs here, and each other in a process of its own.
 
     A job whose process cannot start, or dies, is done here instead.
@@ -55,14 +57,16 @@ def in_processes(jobs: Sequence[Callable[[Step], R]], step: Step) -> list[R]:
         return each(lambda wait: wait(), waits)
 
 
-def _apart(job: Callable[[Step], R], number: int, jobs: int, step: Step) -> R:
-    """Run a job on its own share of the cores. Both settings hold for this thread and its children.
+def _apart(job: Job[R], number: int, jobs: int, step: Step) -> R:
+    """Run a job on its own share of the cores. The settings hold for this thread and its children.
 
     A process's threads take turns on the GIL, so a hop to another core only loses the cache, and a
-    thread that wakes gains nothing by preempting the one that runs.
+    thread that wakes gains nothing by preempting the one that runs. As the jobs take every core,
+    they give way to other programs, such as a proxy that their own calls go through.
     """
     if sys.platform == "linux":
-        with suppress(OSError):  # a sandbox may refuse either
+        with suppress(OSError):  # a sandbox may refuse any of these
+            os.nice(_NICENESS)
             os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[number::jobs])
             if os.sched_getscheduler(0) == os.SCHED_OTHER:
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
@@ -70,7 +74,7 @@ def _apart(job: Callable[[Step], R], number: int, jobs: int, step: Step) -> R:
 
 
 @contextmanager
-def _forked(job: Callable[[Step], R]) -> Iterator[Connection]:
+def _forked(job: Job[R]) -> Iterator[Connection]:
     reader, writer = multiprocessing.Pipe(duplex=False)
     process = multiprocessing.get_context("fork").Process(target=_serve, args=(job, reader, writer))
     with writer:
@@ -82,7 +86,7 @@ def _forked(job: Callable[[Step], R]) -> Iterator[Connection]:
         process.join()
 
 
-def _serve(job: Callable[[Step], R], reader: Connection, writer: Connection) -> None:
+def _serve(job: Job[R], reader: Connection, writer: Connection) -> None:
     """Send None for each step, and then the result."""
     reader.close()  # so that a write fails once the parent is gone
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -96,7 +100,7 @@ def _serve(job: Callable[[Step], R], reader: Connection, writer: Connection) -> 
     send(job(partial(send, None)))
 
 
-def _result(pipe: Connection, job: Callable[[Step], R], step: Step) -> R:
+def _result(pipe: Connection, job: Job[R], step: Step) -> R:
     try:
         with pipe:
             while (message := pipe.recv()) is None:

@@ -1,12 +1,14 @@
 """An account-wide list, read only as far as that is cheaper than to ask for each item by name."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from auditor.collectors.clients.aws import AwsClient
 from auditor.collectors.clients.errors import CallError
 
 _LOOKUPS_A_PAGE = 8  # what one page is taken to cost, in reads by name
+_FEWEST_WANTED = 2 * _LOOKUPS_A_PAGE
 
 
 class Sweep:
@@ -20,10 +22,16 @@ class Sweep:
         self._read: list[list[Any]] = []
         self._failure: CallError | None = None
 
+    def begin(self, expected: int) -> None:
+        """Read the first page ahead, if that many items will be wanted and are worth a page."""
+        if expected >= _FEWEST_WANTED:
+            with suppress(CallError):  # `pick` raises it again
+                next(self._pages(), None)
+
     def pick(self, wanted: set[str]) -> dict[str, Any]:
         """Return the wanted items that were met. Any other may still exist. Raises CallError."""
         found: dict[str, Any] = {}
-        if len(wanted) < 2 * _LOOKUPS_A_PAGE:
+        if len(wanted) < _FEWEST_WANTED:
             return found
         may_waste = len(wanted) // 8  # the first pages may hold none of them
         for number, page in enumerate(self._pages(), 1):

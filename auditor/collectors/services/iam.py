@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from auditor.access.arn import mentioned
@@ -12,54 +13,68 @@ from auditor.collectors.clients.sweep import Sweep
 from auditor.core.karpenter import class_role, node_classes
 from auditor.core.replies import launch_data, profile_name, self_managed_asgs, values
 from auditor.core.shapes.autoscaling import AsgReply
-from auditor.core.snapshot import SKIPPED, ClusterSnapshot, Read
+from auditor.core.snapshot import SKIPPED, ClusterSnapshot, Read, Reply
+
+_NOUNS = {"instance_profiles": "InstanceProfile", "roles": "Role", "users": "User"}
 
 _ByName = dict[str, Read[Any]]
 
 
-def with_iam(
-    aws: AwsClient | None,
-    account: str,
-    snapshots: list[ClusterSnapshot],
-    wants: Callable[[str], bool],
-) -> list[ClusterSnapshot]:
-    """Give each cluster its principals and instance profiles. `aws` is None if IAM is skipped."""
+class IamCollector:
+    """Reads for all clusters of an account at once. `aws` is None if IAM is skipped."""
 
-    def shares(section: str, noun: str, wanted: list[set[str]]) -> list[_ByName]:
+    def __init__(self, aws: AwsClient | None, account: str, wants: Callable[[str], bool]) -> None:
+        self._aws = aws
+        self._account = account
+        self._sweeps: dict[str, Sweep] = {}  # for each section that is read
+        for section, noun in _NOUNS.items():
+            if aws and wants(section):
+                self._sweeps[section] = Sweep(aws, f"iam:List{noun}s", partial(_keys, noun))
+
+    def begin(self, clusters: int) -> None:
+        """Start on the list of roles while the clusters are read. Each has a role or more."""
+        if sweep := self._sweeps.get("roles"):
+            sweep.begin(clusters)
+
+    def with_iam(self, snapshots: list[ClusterSnapshot]) -> list[ClusterSnapshot]:
+        """Give each cluster its principals and instance profiles."""
+        role_names = []
+        user_names = []
+        for snapshot in snapshots:
+            principals = mentioned("\n".join(_texts_with_arns(snapshot)), self._account)
+            role_names.append({name for kind, name in principals if kind == "role"})
+            user_names.append({name for kind, name in principals if kind == "user"})
+        profiles = self._shares("instance_profiles", list(map(_profile_names, snapshots)))
+        roles = self._shares("roles", role_names)
+        users = self._shares("users", user_names)
+        return [
+            replace(
+                snapshot,
+                instance_profiles=profiles[index],
+                roles=_roles_of(profiles[index]) | roles[index],
+                users=users[index],
+            )
+            for index, snapshot in enumerate(snapshots)
+        ]
+
+    def _shares(self, section: str, wanted: list[set[str]]) -> list[_ByName]:
         every_name = set().union(*wanted)
         found: _ByName = dict.fromkeys(every_name, SKIPPED)
-        if aws and wants(section):
-            found = _read(aws, noun, every_name)
+        if self._aws and section in self._sweeps:
+            found = _read(self._aws, self._sweeps[section], _NOUNS[section], every_name)
         return [{name: found[name] for name in sorted(names)} for names in wanted]
 
-    role_names = []
-    user_names = []
-    for snapshot in snapshots:
-        principals = mentioned("\n".join(_texts_with_arns(snapshot)), account)
-        role_names.append({name for kind, name in principals if kind == "role"})
-        user_names.append({name for kind, name in principals if kind == "user"})
-    profiles = shares("instance_profiles", "InstanceProfile", list(map(_profile_names, snapshots)))
-    roles = shares("roles", "Role", role_names)
-    users = shares("users", "User", user_names)
-    return [
-        replace(
-            snapshot,
-            instance_profiles=profiles[index],
-            roles=_roles_of(profiles[index]) | roles[index],
-            users=users[index],
-        )
-        for index, snapshot in enumerate(snapshots)
-    ]
+
+def _keys(noun: str, item: Reply) -> list[str]:
+    return [item[f"{noun}Name"].lower()]
 
 
-def _read(aws: AwsClient, noun: str, names: set[str]) -> _ByName:
-    key = f"{noun}Name"
-
+def _read(aws: AwsClient, sweep: Sweep, noun: str, names: set[str]) -> _ByName:
     def get(name: str) -> Read[Any]:
-        return look_up(lambda: aws.get(f"iam:Get{noun}", **{key: name}))
+        return look_up(lambda: aws.get(f"iam:Get{noun}", **{f"{noun}Name": name}))
 
     try:
-        listed = Sweep(aws, f"iam:List{noun}s", lambda item: [item[key].lower()]).pick(names)
+        listed = sweep.pick(names)
     except CallError as error:
         return dict.fromkeys(names, error.read)
     found = {name: Read("value", item) for name, item in listed.items()}
