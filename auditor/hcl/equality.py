@@ -13,7 +13,7 @@ _MOST_COMPARED = 300  # members of a set with unknowns that are compared pair by
 def equal(left: Value, right: Value) -> bool | UnknownValue:
     """Compare as `==` does: a list never equals a tuple, nor a number a string."""
     if isinstance(left, Scalar) and isinstance(right, Scalar):
-        return not _differ(left, right)
+        return left.value == right.value and not _differ(left, right)  # 1 is not true
     unknown = None
     if not left.null and not right.null:
         unknown = first_unknown((*walk(left), *walk(right)))

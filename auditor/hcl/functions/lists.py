@@ -179,13 +179,13 @@ def _coalescelist(*values: Value) -> Value:
 
 @function("contains", as_seq, as_is)
 def _contains(sequence: Seq, wanted: Value) -> bool | UnknownValue:
-    answers = [equal(item, wanted) for item in sequence]
-    if True in answers:
-        return True
-    for answer in answers:
-        if isinstance(answer, UnknownValue):
-            return answer
-    return sequence.open or False
+    doubt = None
+    for item in sequence:
+        answer = equal(item, wanted)
+        if answer is True:
+            return True
+        doubt = doubt or answer
+    return doubt or sequence.open or False
 
 
 @function("index", as_list, as_is)
