@@ -27,7 +27,7 @@ def load_fleet(request: Request, purpose: Purpose, progress: Progress | None = N
     importing = Meanwhile(lambda: _import_the_rest(purpose))
 
     def count(done: int, total: int) -> None:
-        if done == total:  # from here on, the reads mostly wait
+        if done == 0:  # the clusters are found, and any process is forked
             importing.start()
         if progress:
             progress(done, total)

@@ -109,6 +109,7 @@ class ClusterReader:
                 batch.login.hang_up()  # two processes cannot use one connection
 
         def read_here(cluster_done: Callable[[], None]) -> list[list[ClusterSnapshot]]:
+            cluster_done()  # the count starts at none
             with Meanwhile(meanwhile).start():
                 return self._read_regions(shares[0], run, cluster_done)
 
@@ -160,7 +161,6 @@ class ClusterReader:
                 with lock:
                     self._progress(next(done), total)
 
-        step()
         return step
 
 

@@ -229,6 +229,22 @@ def test_a_fleet_costs_little_more_than_a_call_for_each_group(fake):
     assert steps == [(done, 10) for done in range(11)]
 
 
+@pytest.mark.parametrize(("strangers", "calls"), [(1, 1), (40, 5)])
+def test_the_groups_of_many_clusters_come_from_one_list_if_that_is_short(fake, strangers, calls):
+    neighbour = fake.cluster("neighbour")
+    for number in range(strangers):
+        neighbour.self_managed(f"stranger-{number}")
+    del neighbour.region.clusters["neighbour"]
+    for number in range(11):
+        fake.cluster(f"cluster-{number}").self_managed(f"workers-{number}")
+    fake.page_size = 20
+    snapshot = collect([Target()], CollectOptions())
+    for cluster in snapshot.clusters:
+        assert names(cluster) == [cluster.place.cluster.replace("cluster", "workers")]
+    assert len(snapshot.clusters) == 11
+    assert fake.calls["autoscaling:DescribeAutoScalingGroups"] == calls
+
+
 def test_nodes_lead_to_a_group_that_has_no_tag(fake, prod, read):
     asg = prod.self_managed("workers", size=3)
     for tagged in (asg, *prod.region.instances.values()):

@@ -3,8 +3,10 @@
 import pytest
 
 from auditor.core.snapshot import ABSENT, SKIPPED
+from auditor.core.targets import CollectOptions, Target
 from tests.collectors.fake.estate import ACCOUNT, ADMIN
 from tests.collectors.fake.operations import Refused
+from tests.collectors.live import collect
 
 
 def test_no_access_entries_are_asked_for_in_config_map_mode(fake, prod, read):
@@ -70,3 +72,20 @@ def test_a_skipped_source_is_not_called(fake, prod, read, source):
         assert cluster.aws_auth == cluster.nodes == SKIPPED and all(
             ":" in call for call in fake.calls
         )
+
+
+@pytest.mark.parametrize(("fault", "state"), [(None, "value"), ("denied", "unread")])
+def test_a_fleets_roles_are_listed_once_and_before_its_clusters_are_done(fake, fault, state):
+    for number in range(16):
+        fake.cluster(f"cluster-{number}").managed("web", size=1)
+    if fault:
+        fake.faults["iam:ListRoles"] = fault
+    listed_by_then = {}
+    snapshot = collect(
+        [Target()],
+        CollectOptions(),
+        lambda done, total: listed_by_then.update({done: fake.calls["iam:ListRoles"]}),
+    )
+    assert [read.state for one in snapshot.clusters for read in one.roles.values()] == [state] * 16
+    assert (fake.calls["iam:ListRoles"], fake.calls["iam:GetRole"]) == (1, 0)
+    assert listed_by_then[16] == 1

@@ -33,6 +33,15 @@ def dies_if_forked(step):
 
 print(json.dumps([in_processes([job, job, dies_if_forked], lambda: steps.append(1)), len(steps)]))
 """
+SHARES = """
+import json, os
+from auditor.collectors.clients.processes import in_processes
+
+def job(step=None):
+    return {"cores": sorted(os.sched_getaffinity(0)), "niceness": os.nice(0)}
+
+print(json.dumps([job(), *in_processes([job, job], lambda: None), job()]))
+"""
 ON_TWO_CORES = """
 import os, sys
 from auditor.cli.main import main
@@ -53,6 +62,22 @@ def test_jobs_run_apart_and_one_whose_process_dies_is_done_here():
     results, steps = json.loads(run(JOBS).stdout)
     assert [result["here"] for result in results] == [True, False, True]
     assert steps == 3
+
+
+def test_jobs_divide_the_cores_and_leave_the_caller_as_it_was():
+    before, first, second, after = json.loads(run(SHARES).stdout)
+    if len(before["cores"]) < 2:
+        pytest.skip("there is only one core")
+    assert sorted(first["cores"] + second["cores"]) == before["cores"]
+    assert first["niceness"] == second["niceness"] == min(before["niceness"] + 10, 19)
+    assert after == before
+
+
+def test_the_first_calls_wait_for_neither_the_model_nor_the_kubernetes_package():
+    code = "import sys, auditor.app.load, auditor.collectors.live; print(*sys.modules)"
+    imported = run(code).stdout.decode().split()
+    assert "boto3" in imported
+    assert not {"kubernetes", "auditor.model.cluster", "auditor.rules"}.intersection(imported)
 
 
 def test_nothing_forks_beside_another_thread():

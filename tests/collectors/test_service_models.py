@@ -1,6 +1,7 @@
 """The table of reads and the narrowed models, against botocore's own models."""
 
 import pytest
+from botocore.loaders import Loader
 from botocore.model import ServiceModel
 from botocore.parsers import ResponseParserFactory
 
@@ -94,3 +95,10 @@ def test_a_client_has_no_operation_outside_the_table(service):
 )
 def test_times_are_utc(time):
     assert iso_time(time) == "2025-06-01T12:00:00+00:00"
+
+
+@pytest.mark.parametrize("service", ["sts", "sso", "sso-oidc", "signin"])
+@pytest.mark.parametrize("kind", ["service-2", "endpoint-rule-set-1"])
+def test_the_models_that_credentials_need_load_as_botocore_has_them(service, kind):
+    ours = shared_loader().load_service_model(service, kind)
+    assert ours == Loader().load_service_model(service, kind)

@@ -66,6 +66,15 @@ class AwsClient:
         """Return the items of all pages."""
         return [item for page, _ in self.pages(call, **params) for item in page]
 
+    def short_list(self, call: str, most_pages: int) -> list[Any] | None:
+        """Return all items, or None if they fill more pages than that."""
+        items = []
+        for number, (page, last) in enumerate(self.pages(call), 1):
+            if not last and number >= most_pages:
+                return None
+            items += page
+        return items
+
     def batched(
         self,
         call: str,

@@ -3,8 +3,10 @@
 import base64
 import ssl
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
 from kubernetes.client import ApiClient, Configuration
@@ -42,7 +44,12 @@ def signed_route(login: Login, region: str, cluster: ClusterReply) -> Route:
     name = cluster["name"]
     if "outpostConfig" in cluster:
         name = cluster.get("id", name)
-    return Route(client, lambda: f"Bearer {login.cluster_token(region, name)}", login.caller())
+
+    @lru_cache(maxsize=1)
+    def bearer(minute: float) -> str:  # EKS takes a token for 15
+        return f"Bearer {login.cluster_token(region, name)}"
+
+    return Route(client, lambda: bearer(time.time() // 60), login.caller())
 
 
 def api_client(configuration: Configuration) -> ApiClient:

@@ -23,6 +23,7 @@ _KEPT_TAGS = (CLUSTER_TAG, GROUP_TAG, "aws:ec2launchtemplate:", "aws:eks:", "eks
 _ALIVE = {"Name": "instance-state-name", "Values": ["pending", "running"]}
 _EC2_FILTER_VALUES = 200 - len(_ALIVE["Values"])
 _ASG_FILTER_VALUES = 5
+_ASG_PAGES = 2  # of 100 groups; a region with more is searched by tag
 _ASG_NAMES = 50
 _ASGS = "autoscaling:DescribeAutoScalingGroups"
 
@@ -148,8 +149,13 @@ def _tagged_asgs(aws: AwsClient, tags: list[str]) -> _ByKey:
     def params(batch: list[str]) -> dict[str, Any]:
         return {"Filters": [{"Name": "tag-key", "Values": batch}]}
 
-    asgs = aws.batched(_ASGS, tags, _ASG_FILTER_VALUES, params)
-    return {asg["AutoScalingGroupName"]: asg for asg in asgs}
+    asgs = None
+    if len(tags) > _ASG_FILTER_VALUES:  # the region's whole list is then likely to take fewer calls
+        asgs = aws.short_list(_ASGS, _ASG_PAGES)
+    if asgs is None:
+        asgs = aws.batched(_ASGS, tags, _ASG_FILTER_VALUES, params)
+    wanted = set(tags)
+    return {asg["AutoScalingGroupName"]: asg for asg in asgs if not wanted.isdisjoint(tags_of(asg))}
 
 
 def _named_asgs(aws: AwsClient, names: set[str]) -> _ByKey:

@@ -35,15 +35,15 @@ def _from_region_list(aws: AwsClient, groups: list[str]) -> _ByGroup | None:
     """Return None if it is cheaper to ask each group. Most regions have less than a page."""
     if len(groups) < 2:
         return None
-    listed = defaultdict(list)
     try:
-        for number, (page, last) in enumerate(aws.pages(_ACTIONS), 1):
-            for action in page:
-                listed[action["AutoScalingGroupName"]].append(action)
-            if not last and number > len(groups) // _GROUPS_A_PAGE:
-                return None
+        actions = aws.short_list(_ACTIONS, len(groups) // _GROUPS_A_PAGE + 1)
     except CallError as error:
         return dict.fromkeys(groups, error.read)
+    if actions is None:
+        return None
+    listed = defaultdict(list)
+    for action in actions:
+        listed[action["AutoScalingGroupName"]].append(action)
     return {name: Read("value", listed[name]) for name in groups}
 
 
