@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import chain, count
-from typing import Any
 
 from auditor.collectors import topics
 from auditor.collectors.clients.endpoint import Deadline
@@ -15,15 +14,14 @@ from auditor.collectors.clients.errors import not_understood
 from auditor.collectors.clients.kube import KubeClient
 from auditor.collectors.clients.kubeconfig import Kubeconfig
 from auditor.collectors.clients.login import Login
-from auditor.collectors.clients.parallel import Meanwhile, each, threads
+from auditor.collectors.clients.parallel import Meanwhile, each
 from auditor.collectors.clients.processes import Job, in_processes, usable_processes
 from auditor.collectors.discovery import RegionBatch
-from auditor.collectors.reads import Trigger
 from auditor.collectors.region import RegionCollector, RunContext, kube_client, undescribed
 from auditor.collectors.services.iam import IamCollector
 from auditor.core.findings import Place
 from auditor.core.needs import Need, with_answers
-from auditor.core.snapshot import ClusterSnapshot, Read, Snapshot
+from auditor.core.snapshot import ClusterSnapshot, Snapshot
 from auditor.core.targets import CollectOptions
 
 _REGIONS_AT_ONCE = 32
@@ -41,7 +39,7 @@ class _Account:
         aws = None
         if "iam" not in first.skip:
             aws = first.login.aws(first.region)
-        self._iam = IamCollector(aws, first.account, run.wants)
+        self._iam = IamCollector(aws, first.account, run.options.wants)
 
     def begin(self) -> None:
         self._iam.begin(sum(len(batch.via) for batch in self._batches))
@@ -70,29 +68,28 @@ class ClusterReader:
         self._progress = progress
         self._clients: dict[Place, tuple[Login, KubeClient]] = {}
 
-    def read(self, batches: list[RegionBatch], taken_at: datetime, *, for_replay: bool) -> Snapshot:
-        """Read each region, and then each account's IAM beside the standing needs."""
+    def read(
+        self, batches: list[RegionBatch], taken_at: datetime, *, for_replay: bool
+    ) -> list[ClusterSnapshot]:
+        """Read each region, and then IAM once for each account."""
         total = sum(len(batch.via) for batch in batches)
         run = RunContext(
-            self._deadline, self._kubeconfig, total, self._counter(total), self._options.wants
+            deadline=self._deadline,
+            kubeconfig=self._kubeconfig,
+            cluster_count=total,
+            cluster_done=self._counter(total),
+            options=self._options,
+            taken_at=taken_at,
+            for_replay=for_replay,
         )
         accounts = _accounts(batches, run)
         found = self._read_in_processes(batches, run, lambda: each(_Account.begin, accounts))
-        snapshot = Snapshot(taken_at=taken_at, clusters=tuple(chain.from_iterable(found.values())))
-        triggers = []
-        if self._options.kubelet_config:
-            triggers.append(Trigger.KUBELET_CONFIG)
-        needs = topics.standing_needs(snapshot, triggers, for_replay=for_replay)
-        with threads(1) as background:
-            answers = background.submit(self.answers, snapshot, needs)
-            read = each(lambda account: account.with_iam(found), accounts)
-            snapshot = replace(snapshot, clusters=tuple(chain.from_iterable(read)))
-            return with_answers(snapshot, answers.result())
+        return list(chain(*each(lambda account: account.with_iam(found), accounts)))
 
-    def answers(self, snapshot: Snapshot, needs: Iterable[Need]) -> dict[Need, Read[Any]]:
+    def extend(self, snapshot: Snapshot, needs: Iterable[Need]) -> Snapshot:
         """Read what the snapshot lacks of the needs."""
         wanted = [need for need in needs if self._options.wants(need.topic)]
-        return topics.answers(snapshot, wanted, self._clients)
+        return with_answers(snapshot, topics.answers(snapshot, wanted, self._clients))
 
     def close(self) -> None:
         """Close the clusters' connections."""
@@ -139,8 +136,7 @@ class ClusterReader:
             clusters = collector.collect()
         except Exception as error:
             return _lost([batch], error)
-        for place, kube in collector.kube_clients.items():
-            self._clients[place] = batch.login, kube
+        self._clients.update(collector.clients)
         return clusters
 
     def _add_missing_clients(

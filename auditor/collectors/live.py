@@ -11,7 +11,7 @@ from auditor.collectors.clients.login import load_models
 from auditor.collectors.clients.parallel import Meanwhile, dismiss_idle_threads
 from auditor.collectors.discovery import Discovery, discover
 from auditor.core.findings import Gap, GapSource, Place
-from auditor.core.needs import Need, with_answers
+from auditor.core.needs import Need
 from auditor.core.snapshot import ClusterSnapshot, Snapshot
 from auditor.core.targets import CollectOptions, Target
 
@@ -49,13 +49,13 @@ class LiveSource:
         self._reader = ClusterReader(
             self._options, self._deadline, self._kubeconfig, self._progress
         )
-        read = self._reader.read(found.batches, taken_at, for_replay=for_replay)
-        return self._without_deleted(taken_at, found, read.clusters)
+        clusters = self._reader.read(found.batches, taken_at, for_replay=for_replay)
+        return self._without_deleted(taken_at, found, clusters)
 
     def extend(self, snapshot: Snapshot, needs: Iterable[Need]) -> Snapshot:
         """Read what the snapshot, which `collect` gave, lacks of the needs."""
         assert self._reader
-        return with_answers(snapshot, self._reader.answers(snapshot, needs))
+        return self._reader.extend(snapshot, needs)
 
     def close(self) -> None:
         """Stop any read that still waits, and close the clusters' connections."""

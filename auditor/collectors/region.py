@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from typing import Any
 
+from auditor.collectors import topics
 from auditor.collectors.clients.endpoint import IN_FLIGHT, Deadline
 from auditor.collectors.clients.errors import look_up
 from auditor.collectors.clients.kube import KubeClient
 from auditor.collectors.clients.kubeconfig import Kubeconfig
+from auditor.collectors.clients.login import Login
 from auditor.collectors.clients.parallel import each, threads
 from auditor.collectors.clients.routes import Route, signed_route
 from auditor.collectors.discovery import RegionBatch
@@ -21,8 +24,18 @@ from auditor.collectors.services.schedules import with_scheduled_actions
 from auditor.collectors.services.templates import latest_versions, with_templates
 from auditor.collectors.services.user_data import with_user_data_decoded
 from auditor.core.findings import Place
+from auditor.core.needs import Need, with_answers
 from auditor.core.shapes.eks import ClusterReply
-from auditor.core.snapshot import ABSENT, NOT_ASKED, NOT_COLLECTED, SKIPPED, ClusterSnapshot, Read
+from auditor.core.snapshot import (
+    ABSENT,
+    NOT_ASKED,
+    NOT_COLLECTED,
+    SKIPPED,
+    ClusterSnapshot,
+    Read,
+    Snapshot,
+)
+from auditor.core.targets import CollectOptions
 
 # Enough for three reads of each cluster: a private endpoint holds its threads for a whole timeout.
 _IN_BACKGROUND = 384
@@ -36,7 +49,9 @@ class RunContext:
     kubeconfig: Kubeconfig | None
     cluster_count: int
     cluster_done: Callable[[], None]
-    wants: Callable[[str], bool]  # whether the command has a use for a section
+    options: CollectOptions
+    taken_at: datetime
+    for_replay: bool
 
 
 class RegionCollector:
@@ -44,7 +59,7 @@ class RegionCollector:
 
     def __init__(self, batch: RegionBatch, run: RunContext) -> None:
         self.aws = batch.login.aws(batch.region)
-        self.kube_clients: dict[Place, KubeClient] = {}
+        self.clients: dict[Place, tuple[Login, KubeClient]] = {}
         self._batch = batch
         self._run = run
         self._kube_reads: dict[Place, KubeCollector] = {}
@@ -67,15 +82,25 @@ class RegionCollector:
             clusters = with_templates(self.aws, clusters, sweep.result())
             clusters = launch.with_launch_configurations(self.aws, clusters)
             imaged = background.submit(launch.with_images, self.aws, clusters)
+            answers = background.submit(self._standing_answers, clusters)
             clusters = with_user_data_decoded(clusters, self._batch.account)
             parts = zip(clusters, imaged.result(), scheduled.result(), strict=True)
-        return others + [
-            replace(cluster, images=one.images, scheduled_actions=other.scheduled_actions)
-            for cluster, one, other in parts
-        ]
+            clusters = [
+                replace(cluster, images=one.images, scheduled_actions=other.scheduled_actions)
+                for cluster, one, other in parts
+            ]
+            return [*others, *with_answers(self._snapshot(clusters), answers.result()).clusters]
+
+    def _standing_answers(self, clusters: list[ClusterSnapshot]) -> dict[Need, Read[Any]]:
+        snapshot = self._snapshot(clusters)
+        needs = topics.standing_needs(snapshot, self._run.options, for_replay=self._run.for_replay)
+        return topics.answers(snapshot, needs, self.clients)
+
+    def _snapshot(self, clusters: list[ClusterSnapshot]) -> Snapshot:
+        return Snapshot(taken_at=self._run.taken_at, clusters=tuple(clusters))
 
     def _with_scheduled_actions(self, clusters: list[ClusterSnapshot]) -> list[ClusterSnapshot]:
-        if self._run.wants("scheduled_actions"):
+        if self._run.options.wants("scheduled_actions"):
             return with_scheduled_actions(self.aws, clusters)
         return clusters
 
@@ -84,9 +109,9 @@ class RegionCollector:
         if read.value is not None:
             # Only a snapshot of an older release lacks this, and there it means "not kept".
             read.value.setdefault("logging", {})
-            cluster = replace(_blank(self._batch, name, self._run.wants), cluster=read)
+            cluster = replace(_blank(self._batch, name, self._run.options.wants), cluster=read)
             kube = kube_client(self._batch, self._run, read.value)
-            self.kube_clients[cluster.place] = kube
+            self.clients[cluster.place] = self._batch.login, kube
             if "kube" not in self._batch.skip:
                 self._kube_reads[cluster.place] = KubeCollector(kube, background, cluster)
             cluster = eks.with_eks(self.aws, eks_pool, cluster, read.value)

@@ -30,6 +30,7 @@ from auditor.collectors.trail import topic as trail
 from auditor.core.findings import Place
 from auditor.core.needs import Need, Topic, unanswered
 from auditor.core.snapshot import SKIPPED, Read, Snapshot
+from auditor.core.targets import CollectOptions
 
 TOPICS: dict[Topic, TopicReader] = {
     Topic.UPDATES: history.UPDATES,
@@ -53,13 +54,15 @@ TOPICS: dict[Topic, TopicReader] = {
 
 
 def standing_needs(
-    snapshot: Snapshot, triggers: Iterable[Trigger], *, for_replay: bool
+    snapshot: Snapshot, options: CollectOptions, *, for_replay: bool
 ) -> Iterator[Need]:
     """Yield the needs that no check has to state."""
-    allowed = {None, *triggers}
+    allowed: set[Trigger | None] = {None}
+    if options.kubelet_config:
+        allowed.add(Trigger.KUBELET_CONFIG)
     described = [cluster for cluster in snapshot.clusters if cluster.cluster.value]
     for topic, reader in TOPICS.items():
-        if READS[SECTION_READS[topic]].trigger not in allowed:
+        if READS[SECTION_READS[topic]].trigger not in allowed or not options.wants(topic):
             continue
         for cluster in described:
             keys = list(reader.always(cluster))

@@ -82,8 +82,8 @@ def _forked(job: Job[R]) -> Iterator[Connection]:
     try:
         yield reader
     finally:
-        process.kill()  # it may still hold a thread that waits on a silent endpoint
-        process.join()
+        # It may still hold a thread that waits on a silent endpoint. It is reaped at exit.
+        process.kill()
 
 
 def _serve(job: Job[R], reader: Connection, writer: Connection) -> None:
