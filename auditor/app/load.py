@@ -1,13 +1,14 @@
 """The start of the pipeline: the first round of reads, which begins before the rest is imported."""
 
 import importlib
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from auditor.app.declarations import assign
 from auditor.app.purposes import Purpose
 from auditor.app.request import Request
-from auditor.collectors.clients.parallel import Meanwhile
+from auditor.collectors.clients.parallel import meanwhile
 from auditor.collectors.source import Progress as Progress
 from auditor.collectors.source import open_source
 
@@ -24,11 +25,11 @@ def load_fleet(request: Request, purpose: Purpose, progress: Progress | None = N
         assignments = assign(request)
         targets = [search for assignment in assignments for search in assignment.searches]
     options = replace(request.options, sections=purpose.sections)
-    importing = Meanwhile(lambda: _import_the_rest(purpose))
+    importing = ExitStack()
 
     def count(done: int, total: int) -> None:
         if done == 0:  # the clusters are found, and any process is forked
-            importing.start()
+            importing.enter_context(meanwhile(lambda: _import_the_rest(purpose)))
         if progress:
             progress(done, total)
 

@@ -14,7 +14,7 @@ from auditor.collectors.clients.errors import not_understood
 from auditor.collectors.clients.kube import KubeClient
 from auditor.collectors.clients.kubeconfig import Kubeconfig
 from auditor.collectors.clients.login import Login
-from auditor.collectors.clients.parallel import Meanwhile, each
+from auditor.collectors.clients.parallel import each, meanwhile
 from auditor.collectors.clients.processes import Job, in_processes, usable_processes
 from auditor.collectors.discovery import RegionBatch
 from auditor.collectors.region import RegionCollector, RunContext, kube_client, undescribed
@@ -30,8 +30,8 @@ _CLUSTERS_A_PROCESS = 5  # fewer wait on the network more than they work
 _ByRegion = dict[RegionBatch, list[ClusterSnapshot]]
 
 
-class _Account:
-    """The regions whose IAM is read together."""
+class _IamBatch:
+    """The regions of one account, whose IAM is read together."""
 
     def __init__(self, batches: list[RegionBatch], run: RunContext) -> None:
         self._batches = batches
@@ -82,8 +82,8 @@ class ClusterReader:
             taken_at=taken_at,
             for_replay=for_replay,
         )
-        accounts = _accounts(batches, run)
-        found = self._read_in_processes(batches, run, lambda: each(_Account.begin, accounts))
+        accounts = _iam_batches(batches, run)
+        found = self._read_in_processes(batches, run, lambda: each(_IamBatch.begin, accounts))
         return list(chain(*each(lambda account: account.with_iam(found), accounts)))
 
     def extend(self, snapshot: Snapshot, needs: Iterable[Need]) -> Snapshot:
@@ -97,9 +97,9 @@ class ClusterReader:
             kube.close()
 
     def _read_in_processes(
-        self, batches: list[RegionBatch], run: RunContext, meanwhile: Callable[[], object]
+        self, batches: list[RegionBatch], run: RunContext, prepare: Callable[[], object]
     ) -> _ByRegion:
-        """Read the regions. `meanwhile` is done in this process, once the others are forked."""
+        """Read the regions. `prepare` runs in this process, once the others are forked."""
         shares = _dealt(batches, self._process_count(run.cluster_count))
         if len(shares) > 1:
             for batch in batches:
@@ -107,7 +107,7 @@ class ClusterReader:
 
         def read_here(cluster_done: Callable[[], None]) -> list[list[ClusterSnapshot]]:
             cluster_done()  # the count starts at none
-            with Meanwhile(meanwhile).start():
+            with meanwhile(prepare):
                 return self._read_regions(shares[0], run, cluster_done)
 
         jobs: list[Job[list[list[ClusterSnapshot]]]] = [read_here]
@@ -169,11 +169,11 @@ def _dealt(batches: list[RegionBatch], most: int) -> list[list[RegionBatch]]:
     return [shares[0], *filter(None, shares[1:])]
 
 
-def _accounts(batches: list[RegionBatch], run: RunContext) -> list[_Account]:
+def _iam_batches(batches: list[RegionBatch], run: RunContext) -> list[_IamBatch]:
     alike: defaultdict[tuple[Login, bool], list[RegionBatch]] = defaultdict(list)
     for batch in batches:
         alike[batch.login, "iam" in batch.skip].append(batch)
-    return [_Account(regions, run) for regions in alike.values()]
+    return [_IamBatch(regions, run) for regions in alike.values()]
 
 
 def _lost(batches: list[RegionBatch], error: Exception) -> list[ClusterSnapshot]:

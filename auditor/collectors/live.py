@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from auditor.collectors.clients.endpoint import Deadline
 from auditor.collectors.clients.login import load_models
-from auditor.collectors.clients.parallel import Meanwhile, dismiss_idle_threads
+from auditor.collectors.clients.parallel import dismiss_idle_threads, meanwhile
 from auditor.collectors.discovery import Discovery, discover
 from auditor.core.findings import Gap, GapSource, Place
 from auditor.core.needs import Need
@@ -42,7 +42,7 @@ class LiveSource:
     def collect(self, *, for_replay: bool = False) -> Snapshot:
         """Find the targets' clusters, and read what every audit needs."""
         taken_at = datetime.now(UTC)
-        with Meanwhile(_prepare_for_clusters).start():
+        with meanwhile(_prepare_for_clusters):
             found = discover(self._targets, self._options.shard, self._deadline)
         from auditor.collectors.clusters import ClusterReader
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from auditor.app import sections
+from auditor.app import purposes
 from auditor.collectors.reads import SECTION_READS
 from tests.plan.builders import plan
 
@@ -40,6 +40,13 @@ def test_json_has_its_version_and_its_gaps(saved, command):
     saved.run(*command.split(), "--format", "json", "-o", "out.json")
     document = json.loads(Path("out.json").read_text())
     assert (document["schemaVersion"], document["complete"]) == (1, not document["gaps"])
+
+
+@pytest.mark.parametrize("command", ["audit", "access", "inventory", "explain web"])
+def test_json_says_when_the_clusters_were_read(saved, command):
+    result = saved.run(*command.split(), "--snapshot", "saved.json", "--format", "json")
+    taken_at = json.loads(Path("saved.json").read_text())["taken_at"]
+    assert json.loads(result.stdout)["takenAt"][:19] == taken_at[:19]
 
 
 @pytest.mark.parametrize("command", ON_CLUSTERS)
@@ -80,7 +87,7 @@ def test_a_command_neither_makes_nor_fails_on_a_read_that_it_does_not_need(site,
 
 
 def test_the_commands_name_sections_that_exist():
-    assert set(SECTION_READS) >= sections.INVENTORY | sections.CONFIGURATION
+    assert set(SECTION_READS) >= purposes.INVENTORY.sections | purposes.CONFIGURATION.sections
 
 
 @pytest.mark.parametrize("command", [*ON_CLUSTERS, "init", "snapshot", "fix --intent intent.yaml"])

@@ -40,7 +40,8 @@ def command(resource: str, setting: str | None, view: str, **flags: Any) -> None
             )
     if view == "json":
         groups = [as_json(item.group, item.traces, item.findings) for item in explained]
-        emit(document({"groups": groups}, fleet.gaps))
+        taken_at = fleet.snapshot.taken_at.isoformat()
+        emit(document({"takenAt": taken_at, "groups": groups}, fleet.gaps))
     else:
         texts = [as_text(item.group, item.traces, item.findings) for item in explained]
         emit("\n".join([*texts, ending([item.group for item in explained], fleet.gaps)]))

@@ -42,31 +42,21 @@ def by_key(work: Callable[[T], R], keys: Iterable[T], width: int = 8) -> dict[T,
     return dict(zip(keys, each(work, keys, width), strict=True))
 
 
-class Meanwhile:
-    """Work that only prepares, such as an import, done while the body of a `with` waits.
+@contextmanager
+def meanwhile(prepare: Callable[[], object]) -> Iterator[None]:
+    """Do work that only prepares, such as an import, while the body of the `with` waits.
 
     Whoever needs the result does the work again, and so meets any error itself.
     """
 
-    def __init__(self, work: Callable[[], object]) -> None:
-        self._work = work
-        self._thread = threading.Thread(target=self._run, daemon=True)
-
-    def start(self) -> "Meanwhile":
-        """Begin the work. It may never be begun."""
-        self._thread.start()
-        return self
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
-        if not error and self._thread.is_alive():  # Ctrl-C waits for nothing
-            self._thread.join()
-
-    def _run(self) -> None:
+    def quietly() -> None:
         with suppress(Exception):
-            self._work()
+            prepare()
+
+    thread = threading.Thread(target=quietly, daemon=True)
+    thread.start()
+    yield
+    thread.join()  # not after an error, so that Ctrl-C waits for nothing
 
 
 def within(seconds: float, work: Callable[[], R]) -> R:
