@@ -65,7 +65,14 @@ def build(clusters, groups, nodes):
     return fake
 
 
-def audit(fake, clusters, program=AUDITOR):
+def audit(fake, folder, program=AUDITOR):
+    """Return the cost of one audit, and its report."""
+    command = *program, "audit", "--format=json", "--output=report.json"
+    cost = cost_of(command, folder, fake.environment, exits=(1,))
+    return cost, json.loads(Path(folder, "report.json").read_bytes())
+
+
+def timed_audit(fake, clusters, program=AUDITOR):
     """Return the wall time and the cost of one audit, which must find what is there to find."""
     targets = [
         {"roleArn": f"arn:aws:iam::{account}:role/auditor", "regions": [at]}
@@ -73,11 +80,9 @@ def audit(fake, clusters, program=AUDITOR):
     ]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "eks-auditor.yaml").write_text(json.dumps({"version": 1, "targets": targets}))
-        command = *program, "audit", "--format=json", "--output=report.json"
         began = time.perf_counter()
-        cost = cost_of(command, folder, fake.environment, exits=(1,))
+        cost, report = audit(fake, folder, program)
         wall = time.perf_counter() - began
-        report = json.loads(Path(folder, "report.json").read_bytes())
     alarms = [finding["rule"] for finding in report["findings"] if finding["severity"] != "info"]
     if report["gaps"] or alarms != ["template/outdated"] * clusters:
         problems = f"{report['gaps'][:3]} {sorted(set(alarms))}"
@@ -92,7 +97,7 @@ def time_script(fake, folder):
 
 def measure(clusters, groups, nodes):
     fake = build(clusters, groups, nodes)
-    wall, (cpu, peak) = audit(fake, clusters)
+    wall, (cpu, peak) = timed_audit(fake, clusters)
     calls = len(fake.log)
     with tempfile.TemporaryDirectory() as folder:
         script = time_script(fake, folder) * clusters
@@ -108,7 +113,7 @@ def measure(clusters, groups, nodes):
 def compare(other, clusters, groups, nodes):
     fake = build(clusters, groups, nodes)
     programs = AUDITOR, [other.absolute()]
-    rounds = [[audit(fake, clusters, program)[0] for program in programs] for _ in range(ROUNDS)]
+    rounds = [[timed_audit(fake, clusters, each)[0] for each in programs] for _ in range(ROUNDS)]
     fake.close()
     ours, theirs = map(median, zip(*rounds, strict=True))
     print(f"{ours:.2f} s against {theirs:.2f} s: {theirs / ours:.2f} times as fast.")
