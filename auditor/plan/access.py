@@ -274,6 +274,8 @@ class PlannedAccess:
             if not loss.detachment.certain:
                 policy = loss.detachment.policy
                 reason = f"whether its role keeps {policy} is known only after apply"
+                if loss.detachment.has_stand_in:
+                    reason = f"its role loses {policy}, and the policy that it gets is not judged"
                 yield UncheckedChange(loss.detachment.change, None, reason)
         cluster = self.cluster
         is_updated = cluster and "update" in cluster.actions

@@ -1,7 +1,7 @@
 """The IAM roles from which a plan takes the policy that nodes or a cluster need."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from auditor.plan.document import Change, Plan
@@ -12,6 +12,7 @@ from auditor.terraform.instances import Instance
 WORKER_POLICY = "AmazonEKSWorkerNodePolicy"
 CLUSTER_POLICY = "AmazonEKSClusterPolicy"
 
+_INLINE = "aws_iam_role_policy"
 _EXCLUSIVE = "aws_iam_role_policy_attachments_exclusive"
 # The attributes in which each type of resource names its roles and its policies.
 _ATTRIBUTES = {
@@ -30,6 +31,7 @@ class Detachment:
     policy: str
     role: str | None  # its name, or None if that is sensitive
     certain: bool  # False if a value that is known only after apply may give it back
+    has_stand_in: bool = False  # the plan gives the role a policy that may serve as well
 
     @property
     def remakes_role(self) -> bool:
@@ -83,6 +85,9 @@ def _of_policy(plan: Plan, policy: str) -> dict[RoleKey, Detachment]:
         change.instance.type == ROLE and "create" in change.actions for change in changes
     )
     may_regain = any(name is None for _, name in gains) and not has_new_role
+    stand_ins = set()
+    if policy == CLUSTER_POLICY:  # EKS documents a smaller policy of one's own in its place
+        stand_ins = {key(holder, name) for holder, name in _given_own_policy(plan)}
     found: dict[RoleKey, Detachment] = {}
     for change in changes:
         names = _values(change.instance, _ATTRIBUTES[change.instance.type][0])
@@ -91,8 +96,35 @@ def _of_policy(plan: Plan, policy: str) -> dict[RoleKey, Detachment]:
         for role in (lost & had) - regained:
             may_stay = _is_unknown(change.after) and not _detaches_last(change)
             certain = not (may_regain or may_stay)
-            found.setdefault(role, Detachment(change, policy, shown.get(role.name), certain))
+            detachment = Detachment(change, policy, shown.get(role.name), certain)
+            is_accident = detachment.remakes_role or detachment.undoes_itself
+            if certain and role in stand_ins and not is_accident:
+                detachment = replace(detachment, certain=False, has_stand_in=True)
+            found.setdefault(role, detachment)
     return found
+
+
+def _given_own_policy(plan: Plan) -> Iterator[tuple[Instance, str]]:
+    """Yield each role that gets a policy which is not AWS's, after the resource that gives it."""
+    for holder in plan.after.managed(_INLINE, *_ATTRIBUTES):
+        change = plan.change_of(holder)
+        if holder.type == _INLINE:
+            if not change.idle and (name := holder.revealed.text("role")):
+                yield holder, name.lower()
+        elif _own_policies(holder) - _own_policies(change.before):
+            yield from ((holder, name) for name in _roles(holder) if name)
+
+
+def _own_policies(instance: Instance | None) -> set[str | None]:
+    """Return the ARNs that may name a customer's policy. None is one that is not known yet."""
+    arns: set[str | None] = set()
+    if instance:
+        for given in _values(instance.revealed, _ATTRIBUTES[instance.type][1]):
+            if not isinstance(given.value, str):
+                arns.add(None)
+            elif ":iam::aws:policy/" not in given.value:
+                arns.add(given.value)
+    return arns
 
 
 def _detaches_last(change: Change) -> bool:

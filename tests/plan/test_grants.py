@@ -335,3 +335,25 @@ def test_the_clusters_role_loses_its_policy():
 )
 def test_the_clusters_role_may_keep_its_policy_or_need_it_no_more(changes, rules):
     assert [finding["rule"] for finding in findings(*changes)] == rules
+
+
+OWN_POLICY = "arn:aws:iam::111122223333:policy/plane"
+INLINE = Resource("aws_iam_role_policy", "own", {"role": "plane", "policy": "{}"})
+OWN = OF_THE_CLUSTER.having(policy_arn=OWN_POLICY).at(name="own")
+
+
+@pytest.mark.parametrize(
+    ("changes", "rule"),
+    [
+        ([delete_first(OF_THE_CLUSTER, policy_arn=OWN_POLICY)], "plan/unchecked"),
+        ([delete(OF_THE_CLUSTER), create(OWN)], "plan/unchecked"),
+        ([delete(OF_THE_CLUSTER), create(OWN.having(policy_arn=UNKNOWN))], "plan/unchecked"),
+        ([delete(OF_THE_CLUSTER), create(INLINE)], "plan/unchecked"),
+        ([delete(OF_THE_CLUSTER), keep(OWN), keep(INLINE)], "plan/removes-access"),
+        ([delete(OF_THE_CLUSTER), create(OWN.having(role="other"))], "plan/removes-access"),
+        ([delete(OF_THE_CLUSTER), create(OWN.having(policy_arn=WORKER))], "plan/removes-access"),
+        ([replace(OF_THE_CLUSTER), create(INLINE)], "plan/removes-access"),
+    ],
+)
+def test_a_policy_of_ones_own_may_stand_in_for_the_clusters(changes, rule):
+    assert [finding["rule"] for finding in findings(keep(WITH_ROLE), *changes)] == [rule]
