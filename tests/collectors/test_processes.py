@@ -101,3 +101,21 @@ def test_two_processes_read_what_one_reads_in_both_rounds(fake):
     for one, other in zip(shared, alone, strict=True):
         for section in ("place", "nodegroups", "nodes", "templates", "roles", "kubelet_configs"):
             assert getattr(one, section) and getattr(one, section) == getattr(other, section)
+
+
+KILLED = """
+import os, signal, time
+from auditor.collectors.clients.processes import in_processes
+
+def outlives(step):
+    time.sleep(20)
+    print("still here", flush=True)
+
+in_processes([lambda step: os.kill(os.getpid(), signal.SIGKILL), outlives, outlives], lambda: None)
+"""
+
+
+def test_no_process_outlives_a_parent_that_is_killed():
+    with pytest.raises(subprocess.CalledProcessError) as killed:
+        run(KILLED)
+    assert (killed.value.returncode, killed.value.stdout) == (-9, b"")

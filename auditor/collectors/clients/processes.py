@@ -89,6 +89,7 @@ def _forked(job: Job[R]) -> Iterator[Connection]:
 def _serve(job: Job[R], reader: Connection, writer: Connection) -> None:
     """Send None for each step, and then the result."""
     reader.close()  # so that a write fails once the parent is gone
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
     sending = threading.Lock()
@@ -98,6 +99,13 @@ def _serve(job: Job[R], reader: Connection, writer: Connection) -> None:
             writer.send(message)
 
     send(job(partial(send, None)))
+
+
+def _end_with_parent() -> None:
+    """End this process if its parent is killed, or it would read on and hold the output open."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _result(pipe: Connection, job: Job[R], step: Step) -> R:
