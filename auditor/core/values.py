@@ -10,7 +10,7 @@ from auditor.core.names import without_role_path
 from auditor.core.settings import Json
 from auditor.core.vocabulary import ALL_SETTINGS, ValueType, Vocabulary
 
-_NUMBER = r"\d{1,30}(?:\.\d{1,30})?"
+_NUMBER = r"(?:\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})"
 _FACTORS: dict[str, int | Decimal] = {
     "m": Decimal("0.001"),
     "": 1,

@@ -116,7 +116,7 @@ class Field:
         text = self.text()
         if not isinstance(text.value, str):
             return text
-        return self.holding(text.value in ("true", "1"))
+        return self.holding(text.value.lower() in ("true", "1"))
 
     def holding(self, value: Json | Unknown) -> "Field":
         """Return another value at the same path."""

@@ -21,6 +21,7 @@ from auditor.terraform.fields import Attributes, Field, Fields
 _Table: TypeAlias = Mapping[str, tuple[str, Callable[[Field], Field]]]
 
 _COUNT = partial(Field.number, zero=0)
+_PRICE = partial(Field.text, empty="")  # which asks for no limit
 _NODE_GROUP: _Table = {
     "updateConfig.maxUnavailable": ("update_config.max_unavailable", Field.number),
     "updateConfig.maxUnavailablePercentage": (
@@ -51,12 +52,12 @@ _DISTRIBUTION: _Table = {
     "OnDemandPercentageAboveBaseCapacity": ("on_demand_percentage_above_base_capacity", _COUNT),
     "SpotAllocationStrategy": ("spot_allocation_strategy", Field.text),
     "SpotInstancePools": ("spot_instance_pools", Field.number),
-    "SpotMaxPrice": ("spot_max_price", Field.text),
+    "SpotMaxPrice": ("spot_max_price", _PRICE),
 }
 _REQUIREMENTS: _Table = {
-    "VCpuCount.Min": ("vcpu_count.min", Field.number),
+    "VCpuCount.Min": ("vcpu_count.min", _COUNT),
     "VCpuCount.Max": ("vcpu_count.max", Field.number),
-    "MemoryMiB.Min": ("memory_mib.min", Field.number),
+    "MemoryMiB.Min": ("memory_mib.min", _COUNT),
     "MemoryMiB.Max": ("memory_mib.max", Field.number),
     "AllowedInstanceTypes": ("allowed_instance_types", Field.texts),
     "ExcludedInstanceTypes": ("excluded_instance_types", Field.texts),
@@ -102,7 +103,7 @@ _TEMPLATE: _Table = {
     "InstanceMarketOptions.MarketType": ("instance_market_options.market_type", Field.text),
     "InstanceMarketOptions.SpotOptions.MaxPrice": (
         "instance_market_options.spot_options.max_price",
-        Field.text,
+        _PRICE,
     ),
     "InstanceMarketOptions.SpotOptions.InstanceInterruptionBehavior": (
         "instance_market_options.spot_options.instance_interruption_behavior",
@@ -120,13 +121,13 @@ _TEMPLATE: _Table = {
 _INTERFACE: _Table = {
     "AssociatePublicIpAddress": ("associate_public_ip_address", Field.flag),
     "DeleteOnTermination": ("delete_on_termination", Field.flag),
-    "DeviceIndex": ("device_index", Field.number),
+    "DeviceIndex": ("device_index", _COUNT),
     "EnaSrdSpecification.EnaSrdEnabled": ("ena_srd_specification.ena_srd_enabled", Field.flag),
     "InterfaceType": ("interface_type", Field.text),
-    "Ipv4PrefixCount": ("ipv4_prefix_count", Field.number),
-    "Ipv6AddressCount": ("ipv6_address_count", Field.number),
-    "Ipv6PrefixCount": ("ipv6_prefix_count", Field.number),
-    "NetworkCardIndex": ("network_card_index", Field.number),
+    "Ipv4PrefixCount": ("ipv4_prefix_count", _COUNT),
+    "Ipv6AddressCount": ("ipv6_address_count", _COUNT),
+    "Ipv6PrefixCount": ("ipv6_prefix_count", _COUNT),
+    "NetworkCardIndex": ("network_card_index", _COUNT),
     "PrimaryIpv6": ("primary_ipv6", Field.flag),
     "SubnetId": ("subnet_id", Field.text),
 }
@@ -181,6 +182,9 @@ def of_autoscaling_group(attributes: Attributes) -> Fields:
     distribution = group.block("mixed_instances_policy").block("instances_distribution")
     fields = _read(distribution, _DISTRIBUTION, "instancesDistribution.")
     fields |= _read(group, _ASG, f"{ASG_OPTIONS}.")
+    if group.get("warm_pool").members():  # the provider's default, which shows a pool that is gone
+        state = group.block("warm_pool").get("pool_state").holding("Stopped")
+        fields.setdefault(f"{ASG_OPTIONS}.WarmPoolConfiguration.PoolState", state)
     for index, override in enumerate(resources.overrides_of(group).members()):
         prefix = f"{ASG_OPTIONS}.Overrides.{index}.InstanceRequirements."
         fields |= _read(override.block("instance_requirements"), _REQUIREMENTS, prefix)

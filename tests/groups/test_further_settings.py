@@ -705,3 +705,108 @@ def test_eksctl_names_nested_keys(site):
     assert len(found(report)) == 3
     data.update(EbsOptimized=True, Placement={"GroupName": "hpc"})
     assert found(site.audit(intent="cluster.yaml")) == ["drift/changed asg/workers instanceProfile"]
+
+
+@pytest.mark.parametrize(("written", "drift"), [("True", False), ("TRUE", False), ("False", True)])
+def test_a_stack_may_write_a_switch_in_any_case(site, written, drift):
+    tag = {"Key": "kubernetes.io/cluster/prod", "Value": "owned", "PropagateAtLaunch": written}
+    site.self_managed(size=0)["Tags"] = [tag | {"PropagateAtLaunch": True}]
+    group = {"AutoScalingGroupName": "workers", "Tags": [tag]}
+    resources = {"Workers": {"Type": "AWS::AutoScaling::AutoScalingGroup", "Properties": group}}
+    Path("stack.json").write_text(json.dumps({"Resources": resources}))
+    assert len(found(site.audit(intent="stack.json"))) == drift
+
+
+def spot(price):
+    return {"instance_market_options": {"spot_options": {"max_price": price}}}
+
+
+@pytest.mark.parametrize(
+    ("written", "live"),
+    [
+        ({"network_interfaces": {"device_index": 0}}, {"NetworkInterfaces": [{"DeviceIndex": 1}]}),
+        (
+            {"network_interfaces": {"ipv6_address_count": 0}},
+            {"NetworkInterfaces": [{"Ipv6AddressCount": 1}]},
+        ),
+        (
+            {"instance_requirements": {"vcpu_count": {"min": 0}}},
+            {"InstanceRequirements": {"VCpuCount": {"Min": 8}}},
+        ),
+        (spot(""), {"InstanceMarketOptions": {"SpotOptions": {"MaxPrice": "0.001000"}}}),
+    ],
+)
+def test_a_zero_that_is_written_is_compared(site, written, live):
+    data = site.data_of(site.self_managed(size=0))
+    assert found(site.audit(intent=workers(written))) == []
+    data.update(live)
+    (finding,) = found(site.audit(intent="."))
+    assert finding.startswith(f"drift/changed asg/workers {DATA}.{next(iter(live))}.")
+
+
+def test_a_price_may_start_with_its_point(site):
+    options = {"SpotOptions": {"MaxPrice": "0.500000"}}
+    site.data_of(site.self_managed(size=0))["InstanceMarketOptions"] = options
+    assert found(site.audit(intent=workers(spot(".5")))) == []
+
+
+def test_eks_may_fill_in_a_zero_in_its_copy(site):
+    group, asg = site.managed(size=0)
+    intent = web({"network_interfaces": {"ipv6_address_count": 0}})
+    drift = f"drift/changed nodegroup/web {DATA}.NetworkInterfaces.0.Ipv6AddressCount"
+    pointer = asg["MixedInstancesPolicy"]["LaunchTemplate"]["LaunchTemplateSpecification"]
+    site.data_of({"LaunchTemplate": pointer})["NetworkInterfaces"] = [{"Ipv6AddressCount": 1}]
+    assert drift not in found(site.audit(intent=intent))
+    users_data(site, group)["NetworkInterfaces"] = [{"Ipv6AddressCount": 1}]
+    assert drift in found(site.audit(intent=intent))
+
+
+def test_a_version_that_only_writes_out_a_zero_is_the_same(site):
+    group, _ = site.managed(size=0)
+    versions = site.region.templates[group["launchTemplate"]["id"]]
+    data = users_data(site, group) | {"NetworkInterfaces": [{"NetworkCardIndex": 0}]}
+    versions[2] = versions[1] | {"VersionNumber": 2, "LaunchTemplateData": data}
+    assert found(site.audit()) == []
+    data["NetworkInterfaces"][0]["NetworkCardIndex"] = 1
+    assert found(site.audit()) == ["template/outdated nodegroup/web launchTemplate.version"]
+
+
+@pytest.mark.parametrize("pool", [{}, {"min_size": 0}])
+def test_a_warm_pool_that_is_gone(site, pool):
+    asg = site.self_managed(size=0)
+    setting = "autoScaling.WarmPoolConfiguration.PoolState"
+    intent = workers({}, warm_pool=[pool])
+    assert found(site.audit(intent=intent)) == [f"drift/changed asg/workers {setting}"]
+    asg["WarmPoolConfiguration"] = {"PoolState": "Stopped"}
+    assert found(site.audit(intent=intent)) == []
+
+
+@pytest.mark.parametrize(("least", "drift"), [(4, False), (2, True)])
+def test_the_overrides_of_a_module_before_v21(site, least, drift):
+    asg = site.self_managed(size=0)
+    template = {
+        "LaunchTemplateSpecification": asg.pop("LaunchTemplate"),
+        "Overrides": [{"InstanceRequirements": {"VCpuCount": {"Min": least}}}],
+    }
+    asg["MixedInstancesPolicy"] = {"LaunchTemplate": template}
+    group = {"use_mixed_instances_policy": True, "mixed_instances_policy": {"override": [SIZED]}}
+    report = site.audit(intent=module(self_managed_node_groups={"workers": group}))
+    assert ("VCpuCount.Min" in str(found(report))) is drift
+    assert passed_over(report) == []
+
+
+@pytest.mark.parametrize(
+    ("written", "version", "rule"),
+    [
+        ({"network_interfaces": [{"subnet_id": "subnet-1"}]}, "20.37.2", "intent/ignored"),
+        ({"placement": {"group_id": "pg-1"}}, "21.3.1", "intent/ignored"),
+        ({"cpu_options": {"amd_sev_snp": "enabled"}}, "20.37.2", "intent/ignored"),
+        ({"cpu_options": {"amd_sev_snp": "enabled"}}, "21.3.1", "drift/changed"),
+    ],
+)
+def test_a_field_that_the_module_does_not_pass_on(site, written, version, rule):
+    group, _ = site.managed(size=0)
+    users_data(site, group).pop("UserData", None)
+    intent = module(version=version, eks_managed_node_groups={"web": written})
+    (finding,) = found(site.audit(intent=intent))
+    assert finding.startswith(rule)

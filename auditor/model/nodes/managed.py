@@ -238,12 +238,23 @@ class ManagedGroup(AsgGroup):
             values["remoteAccess.sourceSecurityGroups"] = sources
         return values
 
+    def _only_in_copy(self, name: str) -> bool:
+        """Tell whether a live field of the template is one that EKS added to its copy."""
+        return name.startswith(OTHER_DATA) and name not in self.template.settings
+
+    def _confirm(self, mismatch: Mismatch) -> Mismatch | None:
+        # A state has a zero for each argument that is left out, which EKS is free to fill in.
+        is_filled_in = mismatch.certain and mismatch.declared.value == 0 and mismatch.live.value
+        if is_filled_in and self._only_in_copy(mismatch.setting):
+            return None
+        return super()._confirm(mismatch)
+
     def _list_without(self, name: str) -> Origin | None:
         listed = self.declared.completed_by(name)
         if not listed:
             return None
-        if name.startswith(OTHER_DATA) and name not in self.template.settings:
-            return None  # EKS added it to its copy
+        if self._only_in_copy(name):
+            return None
         # Terraform's and eksctl's `labels` are those of the API, and say nothing of user data.
         source, origin = listed
         if source.is_pinned or self.settings[name].origin.layer in (Layer.GROUP, Layer.TEMPLATE):

@@ -1,6 +1,6 @@
 """The settings that an input stands for, by where the module puts it in a resource."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -9,6 +9,7 @@ from auditor.hcl import Scalar, Seq, Value
 from auditor.terraform import further, passed_over
 from auditor.terraform.expressions import FieldReader, attributes, body, members, settings_of
 from auditor.terraform.fields import Attributes, Fields
+from auditor.terraform.lifecycle import IgnoreChanges
 from auditor.terraform.resources import autoscaling_group, launch_template, node_group
 
 INPUT, EACH = object(), object()  # the input as it is, and as the `for_each` of a dynamic block
@@ -21,9 +22,9 @@ class InputEffect:
     reader: FieldReader
     shape: Mapping[str, Any]
 
-    def settings(self, value: Value) -> dict[str, Setting]:
-        """Return the settings that the input would give with this value."""
-        return settings_of(self.reader, _filled(self.shape, value))
+    def settings(self, value: Value, dropped: Iterable[str] = ()) -> dict[str, Setting]:
+        """Return the settings that this value would give, less those of the `dropped` arguments."""
+        return settings_of(self.reader, _filled(self.shape, value), IgnoreChanges(dropped))
 
     def passed_over(self, value: Value) -> frozenset[str]:
         """Return the parts of this value that nothing compares."""
@@ -33,11 +34,20 @@ class InputEffect:
 Effects: TypeAlias = Mapping[str, InputEffect]
 
 
+@dataclass(frozen=True)
+class _InputKey:
+    """The place for one key of an input."""
+
+    name: str
+
+
 def _filled(shape: object, value: Value) -> Value:
     if isinstance(shape, Mapping):
         return body({name: _filled(item, value) for name, item in shape.items()}, value.origin)
     if isinstance(shape, str):
         return Scalar(shape)
+    if isinstance(shape, _InputKey):
+        return value.get(shape.name) or Scalar(None)
     if shape is EACH:
         return Seq(tuple(members(value)), origin=value.origin)
     return value
@@ -134,6 +144,15 @@ FURTHER_GROUP_EFFECTS: Effects = {
         )
     },
 }
+MIXED_POLICY_BEFORE_V21 = InputEffect(
+    further.of_autoscaling_group,
+    {
+        "mixed_instances_policy": {
+            "instances_distribution": _InputKey("instances_distribution"),
+            "launch_template": {"override": _InputKey("override")},
+        }
+    },
+)
 FURTHER_TEMPLATE_EFFECTS: Effects = {
     "enable_monitoring": InputEffect(
         further.of_launch_template, {"monitoring": {"enabled": INPUT}}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeAlias
 
 from auditor.core.intent import Discarded
@@ -31,6 +32,13 @@ _DISTRIBUTION = _keys("""
     on_demand_allocation_strategy on_demand_base_capacity on_demand_percentage_above_base_capacity
     spot_allocation_strategy spot_instance_pools spot_max_price
 """)
+_INTERFACE = """
+    associate_carrier_ip_address associate_public_ip_address connection_tracking_specification
+    delete_on_termination description device_index interface_type ipv4_address_count ipv4_addresses
+    ipv4_prefix_count ipv4_prefixes ipv6_address_count ipv6_addresses ipv6_prefix_count
+    ipv6_prefixes network_card_index network_interface_id primary_ipv6 private_ip_address
+    security_groups
+"""
 _PARTS = {_EACH: _keys("content content_type filename merge_type")}
 
 # Each has the keys of all releases together.
@@ -39,6 +47,10 @@ _OF_A_GROUP: Mapping[str, KeyTree] = {
     "metadata_options": _keys(
         "http_endpoint http_protocol_ipv6 http_put_response_hop_limit http_tokens "
         "instance_metadata_tags"
+    ),
+    "placement": _keys(
+        "affinity availability_zone group_name host_id host_resource_group_arn partition_number "
+        "spread_domain tenancy"
     ),
     "update_config": _keys("max_unavailable max_unavailable_percentage update_strategy"),
     "remote_access": _keys("ec2_ssh_key source_security_group_ids"),
@@ -71,13 +83,22 @@ _HANDED_DOWN = {
 }
 
 
-def of_a_group(release: Release) -> Mapping[str, KeyTree]:
+@cache
+def of_a_group(release: Release, *, managed: bool) -> Mapping[str, KeyTree]:
     """Return the inputs of a group that have keys of their own, with those keys."""
     overrides = _keys("override")
+    cpu = "core_count threads_per_core"
+    interface = _INTERFACE
     if release[0] >= 21:
         overrides = _keys(launch_template=overrides)
+        cpu += " amd_sev_snp"
+        interface += " ena_srd_specification"
+    elif not managed:
+        interface += " subnet_id"
     return {
         **_OF_A_GROUP,
+        "cpu_options": _keys(cpu),
+        "network_interfaces": {_EACH: _keys(interface)},
         "mixed_instances_policy": {**overrides, "instances_distribution": _DISTRIBUTION},
     }
 

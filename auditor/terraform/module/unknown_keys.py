@@ -15,6 +15,7 @@ from auditor.terraform.module.effects import SYNONYMS
 from auditor.terraform.module.inputs import GroupInputs
 from auditor.terraform.module.nested_keys import (
     REMARKS,
+    UnknownKey,
     of_a_group,
     repeats_argument,
     unknown_keys_in,
@@ -140,10 +141,16 @@ def rule_for_unknown_key(group: GroupInputs, key: str) -> DiscardRule:
 
 def nested_unknown_keys(group: GroupInputs, used: Collection[str]) -> Iterator[Discarded]:
     """Yield the keys inside the used inputs that the module does not read."""
-    for key, shape in of_a_group(group.release).items():
-        if key in used and (value := group.get(key)):
-            for found in unknown_keys_in(key, value, shape, group.release, group.call.reads):
-                yield found.discarded(group.call.arguments)
+    for key in used:
+        for found in unread_keys_of(group, key):
+            yield found.discarded(group.call.arguments)
+
+
+def unread_keys_of(group: GroupInputs, key: str) -> Iterator[UnknownKey]:
+    """Yield the keys inside one input that the module does not read."""
+    shape = of_a_group(group.release, managed=group.managed).get(key)
+    if shape and (value := group.get(key)):
+        yield from unknown_keys_in(key, value, shape, group.release, group.call.reads)
 
 
 def _is_familiar(key: str) -> bool:

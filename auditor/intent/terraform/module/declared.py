@@ -33,12 +33,13 @@ from auditor.terraform.module.discards import NO_TEMPLATE
 from auditor.terraform.module.effects import (
     FURTHER_GROUP_EFFECTS,
     FURTHER_TEMPLATE_EFFECTS,
+    MIXED_POLICY_BEFORE_V21,
     Effects,
 )
 from auditor.terraform.module.input_usage import input_usage, written_key
 from auditor.terraform.module.inputs import GroupInputs
 from auditor.terraform.module.intended_user_data import TEMPLATE_INPUTS, USER_DATA_INPUTS
-from auditor.terraform.module.unknown_keys import nested_unknown_keys
+from auditor.terraform.module.unknown_keys import nested_unknown_keys, unread_keys_of
 from auditor.terraform.module.user_data_templates import ENABLED, ModuleUserData, used_values
 
 _LISTS = {"labels": ("labels", "k8s_labels"), "taints": ("taints",)}
@@ -65,7 +66,8 @@ def declare(
     passed_over: set[str] = set()
     for key in usage.used:
         if key in effects and (value := group.as_written(key)):
-            own |= effects[key].settings(value)
+            dropped = [f"{key}.{found.key}" for found in unread_keys_of(group, key)]
+            own |= effects[key].settings(value, dropped)
             passed_over |= effects[key].passed_over(value)
         elif key not in used and group.has(key) is not False and not _STEERING.fullmatch(key):
             passed_over.add(key)
@@ -154,6 +156,8 @@ def _further_effects(dialect: Dialect, group: GroupInputs) -> Effects:
     if group.release[0] < 18:
         return {}
     effects = dict(FURTHER_GROUP_EFFECTS)
+    if group.release[0] < 21:
+        effects["mixed_instances_policy"] = MIXED_POLICY_BEFORE_V21
     if dialect.writes_template.holds(group):
         effects |= FURTHER_TEMPLATE_EFFECTS
     if not NO_TEMPLATE.holds(group):
