@@ -8,7 +8,6 @@ from auditor.collectors.clients.aws import AwsClient
 from auditor.collectors.clients.errors import CallError
 
 _LOOKUPS_A_PAGE = 8  # what one page is taken to cost, in reads by name
-_FEWEST_WANTED = 2 * _LOOKUPS_A_PAGE
 
 
 class Sweep:
@@ -24,14 +23,14 @@ class Sweep:
 
     def begin(self, expected: int) -> None:
         """Read the first page ahead, if that many items will be wanted and are worth a page."""
-        if expected >= _FEWEST_WANTED:
+        if _is_worth_a_list(expected):
             with suppress(CallError):  # `pick` raises it again
                 next(self._pages(), None)
 
     def pick(self, wanted: set[str]) -> dict[str, Any]:
         """Return the wanted items that were met. Any other may still exist. Raises CallError."""
         found: dict[str, Any] = {}
-        if len(wanted) < _FEWEST_WANTED:
+        if not _is_worth_a_list(len(wanted)):
             return found
         may_waste = len(wanted) // 8  # the first pages may hold none of them
         for number, page in enumerate(self._pages(), 1):
@@ -52,3 +51,7 @@ class Sweep:
         except CallError as error:
             self._failure = error
             raise
+
+
+def _is_worth_a_list(wanted: int) -> bool:
+    return wanted >= 2 * _LOOKUPS_A_PAGE
