@@ -1,14 +1,15 @@
 """The start of the pipeline: the first round of reads, which begins before the rest is imported."""
 
 import importlib
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from auditor.app.declarations import assign
 from auditor.app.purposes import Purpose
 from auditor.app.request import Request
-from auditor.collectors.clients.parallel import meanwhile
+from auditor.collectors.clients.parallel import Chore
 from auditor.collectors.source import Progress as Progress
 from auditor.collectors.source import open_source
 
@@ -25,17 +26,8 @@ def load_fleet(request: Request, purpose: Purpose, progress: Progress | None = N
         assignments = assign(request)
         targets = [search for assignment in assignments for search in assignment.searches]
     options = replace(request.options, sections=purpose.sections)
-    importing = ExitStack()
-
-    def count(done: int, total: int) -> None:
-        if done == 0:  # the clusters are found, and any process is forked
-            importing.enter_context(meanwhile(lambda: _import_the_rest(purpose)))
-        if progress:
-            progress(done, total)
-
-    with open_source(targets, options, request.snapshot, count) as source:
-        with importing:
-            snapshot = source.collect(for_replay=purpose.for_replay)
+    with open_source(targets, options, request.snapshot, progress, _imports(purpose)) as source:
+        snapshot = source.collect(for_replay=purpose.for_replay)
         if request.snapshot:
             assignments = assign(request, snapshot)
         from auditor.app.pipeline import judge_fleet
@@ -43,9 +35,15 @@ def load_fleet(request: Request, purpose: Purpose, progress: Progress | None = N
         return judge_fleet(source, snapshot, assignments, request, purpose)
 
 
-def _import_the_rest(purpose: Purpose) -> None:
-    importlib.import_module("auditor.app.pipeline")
+def _imports(purpose: Purpose) -> Iterator[Chore]:
+    """Yield the imports that judging needs, in parts of about equal size."""
+    for name in "auditor.userdata.reader", "auditor.app.pipeline":
+        yield partial(importlib.import_module, name)
     if purpose.with_checks:
-        from auditor.rules.registry import all_checks
+        yield _import_checks
 
-        all_checks()
+
+def _import_checks() -> None:
+    from auditor.rules.registry import all_checks
+
+    all_checks()

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -14,7 +14,7 @@ from auditor.collectors.clients.errors import not_understood
 from auditor.collectors.clients.kube import KubeClient
 from auditor.collectors.clients.kubeconfig import Kubeconfig
 from auditor.collectors.clients.login import Login
-from auditor.collectors.clients.parallel import each, meanwhile
+from auditor.collectors.clients.parallel import Chore, each, meanwhile
 from auditor.collectors.clients.processes import Job, in_processes, usable_processes
 from auditor.collectors.discovery import RegionBatch
 from auditor.collectors.region import RegionCollector, RunContext, kube_client, undescribed
@@ -61,11 +61,13 @@ class ClusterReader:
         deadline: Deadline,
         kubeconfig: Kubeconfig | None,
         progress: Callable[[int, int], None] | None,
+        chores: Iterator[Chore],
     ) -> None:
         self._options = options
         self._deadline = deadline
         self._kubeconfig = kubeconfig
         self._progress = progress
+        self._chores = chores
         self._clients: dict[Place, tuple[Login, KubeClient]] = {}
 
     def read(
@@ -97,17 +99,16 @@ class ClusterReader:
             kube.close()
 
     def _read_in_processes(
-        self, batches: list[RegionBatch], run: RunContext, prepare: Callable[[], object]
+        self, batches: list[RegionBatch], run: RunContext, begin_iam: Chore
     ) -> _ByRegion:
-        """Read the regions. `prepare` runs in this process, once the others are forked."""
+        """Read the regions. Chores are done in this process, once the others are forked."""
         shares = _dealt(batches, self._process_count(run.cluster_count))
         if len(shares) > 1:
             for batch in batches:
                 batch.login.hang_up()  # two processes cannot use one connection
 
         def read_here(cluster_done: Callable[[], None]) -> list[list[ClusterSnapshot]]:
-            cluster_done()  # the count starts at none
-            with meanwhile(prepare):
+            with meanwhile(iter([begin_iam])), meanwhile(self._chores):
                 return self._read_regions(shares[0], run, cluster_done)
 
         jobs: list[Job[list[list[ClusterSnapshot]]]] = [read_here]
@@ -157,6 +158,7 @@ class ClusterReader:
                 with lock:
                     self._progress(next(done), total)
 
+        step()
         return step
 
 

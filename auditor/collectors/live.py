@@ -4,11 +4,13 @@ import importlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from auditor.collectors.clients.endpoint import Deadline
-from auditor.collectors.clients.login import load_models
-from auditor.collectors.clients.parallel import dismiss_idle_threads, meanwhile
+from auditor.collectors.clients.login import load_model
+from auditor.collectors.clients.parallel import Chore, dismiss_idle_threads, meanwhile
 from auditor.collectors.discovery import Discovery, discover
 from auditor.core.findings import Gap, GapSource, Place
 from auditor.core.needs import Need
@@ -17,6 +19,13 @@ from auditor.core.targets import CollectOptions, Target
 
 if TYPE_CHECKING:
     from auditor.collectors.clusters import ClusterReader
+
+# What is slowest to load of all that the clusters' reads need.
+_OWN_CHORES: list[Chore] = [
+    partial(importlib.import_module, "auditor.collectors.clusters"),  # with `kubernetes`
+    partial(load_model, "ec2"),
+    partial(load_model, "autoscaling"),
+]
 
 
 class LiveSource:
@@ -27,10 +36,12 @@ class LiveSource:
         targets: Sequence[Target],
         options: CollectOptions,
         progress: Callable[[int, int], None] | None,
+        chores: Iterable[Chore],
     ) -> None:
         self._targets = targets
         self._options = options
         self._progress = progress
+        self._chores = chain(_OWN_CHORES, chores)
         self._deadline = Deadline(options.timeout)
         self._reader: ClusterReader | None = None
         self._kubeconfig = None
@@ -42,12 +53,12 @@ class LiveSource:
     def collect(self, *, for_replay: bool = False) -> Snapshot:
         """Find the targets' clusters, and read what every audit needs."""
         taken_at = datetime.now(UTC)
-        with meanwhile(_prepare_for_clusters):
+        with meanwhile(self._chores):
             found = discover(self._targets, self._options.shard, self._deadline)
         from auditor.collectors.clusters import ClusterReader
 
         self._reader = ClusterReader(
-            self._options, self._deadline, self._kubeconfig, self._progress
+            self._options, self._deadline, self._kubeconfig, self._progress, self._chores
         )
         clusters = self._reader.read(found.batches, taken_at, for_replay=for_replay)
         return self._without_deleted(taken_at, found, clusters)
@@ -90,9 +101,3 @@ class LiveSource:
         return Snapshot(
             taken_at=taken_at, clusters=tuple(present), listings=tuple(listings), gaps=tuple(gaps)
         )
-
-
-def _prepare_for_clusters() -> None:
-    """Load the largest things that the next calls need: the kubernetes package, and two models."""
-    importlib.import_module("auditor.collectors.clusters")
-    load_models("ec2", "autoscaling")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Protocol
 
+from auditor.collectors.clients.parallel import Chore
 from auditor.core.needs import Need
 from auditor.core.snapshot import Snapshot
 from auditor.core.targets import CollectOptions, Target
@@ -27,10 +28,12 @@ def open_source(
     options: CollectOptions,
     saved: str | None = None,
     progress: Progress | None = None,
+    chores: Iterable[Chore] = (),
 ) -> Iterator[SnapshotSource]:
     """Open the targets, or the snapshot file `saved`. An unusable file raises InputError.
 
-    `progress` is called from other threads, one at a time.
+    `progress` is called from other threads, one at a time. A live source does as many of the
+    caller's `chores` as fit into its waits.
     """
     # Each is imported only if it is used: boto3 and kubernetes take most of a second.
     if saved:
@@ -40,5 +43,5 @@ def open_source(
     else:
         from auditor.collectors.live import LiveSource
 
-        with closing(LiveSource(targets, options, progress)) as source:
+        with closing(LiveSource(targets, options, progress, chores)) as source:
             yield source

@@ -62,8 +62,7 @@ _SAMPLE = 200  # characters of a word that are enough to judge it
 def find_generated(text: str) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each word, or piece of a word, that looks generated."""
     # The full pattern is slow, so it is tried only on the lines that hold something suspect.
-    long_tokens = filter(_LONG_RUN.search, set(text.split()))
-    suspects = set(filter(_is_suspect, long_tokens))
+    suspects = set(filter(_is_suspect, set(text.split())))
     if not suspects:
         return
     start = 0
@@ -76,6 +75,8 @@ def find_generated(text: str) -> Iterator[tuple[int, int]]:
 
 @lru_cache(maxsize=4096)
 def _is_suspect(token: str) -> bool:
+    if not _LONG_RUN.search(token):
+        return False
     if any(map(_is_generated, _LONG_PIECE.findall(token))):
         return True
     if "-" in token and _UUID.search(token):

@@ -150,11 +150,10 @@ class _FixedProvider(CredentialProvider):  # type: ignore[misc]
         return self._credentials
 
 
-def load_models(*services: str) -> None:
-    """Read the services' models now, so that their first clients are built sooner."""
-    for service in services:
-        with _building:
-            shared_loader().load_service_model(service, "service-2")
+def load_model(service: str) -> None:
+    """Read a service's model now, so that its first client is built sooner."""
+    with _building:
+        shared_loader().load_service_model(service, "service-2")
 
 
 def default_region(profile: str | None) -> str | None:

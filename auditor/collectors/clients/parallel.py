@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+Chore = Callable[[], object]  # work that only prepares, such as an import
 
 _idle: list["_Worker"] = []
 
@@ -43,19 +44,26 @@ def by_key(work: Callable[[T], R], keys: Iterable[T], width: int = 8) -> dict[T,
 
 
 @contextmanager
-def meanwhile(prepare: Callable[[], object]) -> Iterator[None]:
-    """Do work that only prepares, such as an import, while the body of the `with` waits.
+def meanwhile(chores: Iterator[Chore]) -> Iterator[None]:
+    """Do chores while the body of the `with` waits: at least one, and no new one once it is done.
 
-    Whoever needs the result does the work again, and so meets any error itself.
+    Whoever needs a chore's result does the work again, and so meets any error itself.
     """
+    done = threading.Event()
 
-    def quietly() -> None:
-        with suppress(Exception):
-            prepare()
+    def work() -> None:
+        for chore in chores:
+            with suppress(Exception):
+                chore()
+            if done.is_set():
+                return
 
-    thread = threading.Thread(target=quietly, daemon=True)
+    thread = threading.Thread(target=work, daemon=True)
     thread.start()
-    yield
+    try:
+        yield
+    finally:
+        done.set()
     thread.join()  # not after an error, so that Ctrl-C waits for nothing
 
 
