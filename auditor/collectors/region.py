@@ -66,10 +66,10 @@ class RegionCollector:
 
     def collect(self) -> list[ClusterSnapshot]:
         """Return each cluster of the batch. One that does not exist has an absent `cluster`."""
-        with threads(_IN_BACKGROUND) as background, threads(IN_FLIGHT) as eks_pool:
+        with threads(_IN_BACKGROUND) as background, threads(IN_FLIGHT) as eks_queue:
             compute = ComputeCollector(self.aws, list(self._batch.via), background)
             sweep = background.submit(lambda: latest_versions(self.aws, compute.tagged_asgs()))
-            read_eks = partial(self._read_eks, background, eks_pool)
+            read_eks = partial(self._read_eks, background, eks_queue)
             everything = each(read_eks, self._batch.via, IN_FLIGHT)
             clusters = [cluster for cluster in everything if cluster.cluster.value]
             others = [cluster for cluster in everything if not cluster.cluster.value]
@@ -104,8 +104,9 @@ class RegionCollector:
             return with_scheduled_actions(self.aws, clusters)
         return clusters
 
-    def _read_eks(self, background: Executor, eks_pool: Executor, name: str) -> ClusterSnapshot:
-        read = look_up(lambda: self.aws.get("eks:DescribeCluster", name=name))
+    def _read_eks(self, background: Executor, eks_queue: Executor, name: str) -> ClusterSnapshot:
+        describe = partial(self.aws.get, "eks:DescribeCluster", name=name)
+        read = eks_queue.submit(look_up, describe).result()
         if read.value is not None:
             # Only a snapshot of an older release lacks this, and there it means "not kept".
             read.value.setdefault("logging", {})
@@ -114,7 +115,7 @@ class RegionCollector:
             self.clients[cluster.place] = self._batch.login, kube
             if "kube" not in self._batch.skip:
                 self._kube_reads[cluster.place] = KubeCollector(kube, background, cluster)
-            cluster = eks.with_eks(self.aws, eks_pool, cluster, read.value)
+            cluster = eks.with_eks(self.aws, eks_queue, cluster, read.value)
             if not eks.was_deleted_meanwhile(self.aws, cluster):
                 return cluster
             read = ABSENT

@@ -6,51 +6,57 @@ from typing import Any
 
 from auditor.collectors.clients.aws import UNNAMED_DENIAL, AwsClient
 from auditor.collectors.clients.errors import CallError, look_up
+from auditor.collectors.clients.parallel import by_key
 from auditor.collectors.reads import NOT_IN_EKS
 from auditor.core.replies import compute_type, values
 from auditor.core.shapes.eks import ClusterReply
-from auditor.core.snapshot import ABSENT, SKIPPED, ClusterSnapshot, Read
+from auditor.core.snapshot import ABSENT, NOT_COLLECTED, SKIPPED, ClusterSnapshot, Read
+
+# By section: the call that lists, the call that describes, and that one's parameter.
+_CALLS = {
+    "nodegroups": ("eks:ListNodegroups", "eks:DescribeNodegroup", "nodegroupName"),
+    "fargate_profiles": (
+        "eks:ListFargateProfiles",
+        "eks:DescribeFargateProfile",
+        "fargateProfileName",
+    ),
+    "access_entries": ("eks:ListAccessEntries", "eks:DescribeAccessEntry", "principalArn"),
+}
 
 
 def with_eks(
-    aws: AwsClient, pool: Executor, snapshot: ClusterSnapshot, cluster: ClusterReply
+    aws: AwsClient, queue: Executor, snapshot: ClusterSnapshot, cluster: ClusterReply
 ) -> ClusterSnapshot:
-    """Add the cluster's Fargate profiles, node groups, access entries and their policies.
+    """Add the cluster's node groups, Fargate profiles, access entries and their policies.
 
-    The calls for single items queue in `pool`, which the region's clusters share.
+    All calls go through the region's `queue`, so that no cluster's list waits for all of another's.
     """
     name = cluster["name"]
 
-    def described(listing: str, describing: str, parameter: str) -> Read[dict[str, Read[Any]]]:
+    def described(section: str) -> Read[dict[str, Read[Any]]]:
+        listing, describing, parameter = _CALLS[section]
+
         def describe(key: str) -> Read[Any]:
             return look_up(lambda: aws.get(describing, clusterName=name, **{parameter: key}))
 
         try:
-            keys = aws.items(listing, clusterName=name)
+            keys = sorted(set(queue.submit(aws.items, listing, clusterName=name).result()))
         except CallError as error:
             # A local cluster on Outposts has no managed groups or Fargate, and refuses to list
             # them. Only AWS's message tells that refusal from others.
             if "outpostConfig" in cluster and "not supported" in error.reason:
                 return Read("value", {})
             return error.read
-        keys = sorted(set(keys))
-        reads = zip(keys, pool.map(describe, keys), strict=True)
+        reads = zip(keys, queue.map(describe, keys), strict=True)
         # What is absent was deleted meanwhile.
         return Read("value", {key: read for key, read in reads if not read.absent})
 
-    if snapshot.fargate_profiles is not SKIPPED:
-        profiles = described(
-            "eks:ListFargateProfiles", "eks:DescribeFargateProfile", "fargateProfileName"
-        )
-        snapshot = replace(snapshot, fargate_profiles=profiles)
-    groups = described("eks:ListNodegroups", "eks:DescribeNodegroup", "nodegroupName")
-    snapshot = replace(snapshot, nodegroups=groups)
-    if snapshot.access_entries is SKIPPED:
-        return snapshot
-    if cluster.get("accessConfig", {}).get("authenticationMode", "CONFIG_MAP") == "CONFIG_MAP":
-        return replace(snapshot, access_entries=ABSENT)
-    entries = described("eks:ListAccessEntries", "eks:DescribeAccessEntry", "principalArn")
-    return _with_policies(aws, pool, replace(snapshot, access_entries=entries), name)
+    mode = cluster.get("accessConfig", {}).get("authenticationMode", "CONFIG_MAP")
+    if mode == "CONFIG_MAP" and snapshot.access_entries is not SKIPPED:
+        snapshot = replace(snapshot, access_entries=ABSENT)
+    wanted = [section for section in _CALLS if getattr(snapshot, section) is NOT_COLLECTED]
+    sections: dict[str, Any] = by_key(described, wanted)
+    return _with_policies(aws, queue, replace(snapshot, **sections), name)
 
 
 def was_deleted_meanwhile(aws: AwsClient, snapshot: ClusterSnapshot) -> bool:
@@ -75,7 +81,7 @@ def without_fargate_if_not_offered(snapshot: ClusterSnapshot) -> ClusterSnapshot
 
 
 def _with_policies(
-    aws: AwsClient, pool: Executor, snapshot: ClusterSnapshot, cluster: str
+    aws: AwsClient, queue: Executor, snapshot: ClusterSnapshot, cluster: str
 ) -> ClusterSnapshot:
     def policies_of(arn: str) -> Read[Any]:
         call = "eks:ListAssociatedAccessPolicies"
@@ -89,7 +95,7 @@ def _with_policies(
         for entry in values(entries)
         if entry.get("type", "STANDARD") in ("STANDARD", "EC2")  # no other type takes a policy
     ]
-    policies = dict(zip(with_policies, pool.map(policies_of, with_policies), strict=True))
+    policies = dict(zip(with_policies, queue.map(policies_of, with_policies), strict=True))
     deleted = {arn for arn, read in policies.items() if read.absent}
     entries = {arn: read for arn, read in entries.items() if arn not in deleted}
     policies = {arn: read for arn, read in policies.items() if arn not in deleted}

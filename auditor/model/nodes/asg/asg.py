@@ -91,7 +91,7 @@ class Asg:
         types = {item.get("InstanceType", "") for item in overrides_of(self.reply)}
         return {"subnets": sorted(filter(None, subnets)), "instanceTypes": sorted(types - {""})}
 
-    @property
+    @cached_property
     def instance_types(self) -> list[str]:
         """The types that it starts from this view's template, and not from another's."""
         main = template_reference(self.reply)
@@ -104,7 +104,7 @@ class Asg:
             return [launch.data["InstanceType"]]
         return []
 
-    @property
+    @cached_property
     def overrides(self) -> list["Asg"]:
         """One view for each further template that its mixed instances policy starts."""
         if self.override:
