@@ -29,7 +29,8 @@ _VALUE = (
 )
 _WORD = re.compile(_VALUE)
 # The arguments of one command. They go on after a backslash, and where YAML has folded the line.
-_LOGIN = r"(?:[^\n|;&]|(?:(?<=\\)|(?<=\\\r)|(?<= -u))\n|\n(?= {1,20}--?\w)){0,300}?"
+# The group is atomic, or a break that is both would double the time with each line.
+_LOGIN = r"(?>[^\n|;&]|(?:(?<=\\)|(?<=\\\r)|(?<= -u))\n|\n(?= {1,20}--?\w)){0,300}?"
 _USER = r"""["']?[^\s:"']{1,100}:(?P<e>[^\s"']+)"""
 _PRINTED = rf"""(?:echo|printf)(?: -n| ["']?%s["']?)? +{_VALUE}"""
 _READ_A_PASSWORD = ("realm", "adcli", "kinit", "passwd", "smbpasswd", "cryptsetup")  # from stdin

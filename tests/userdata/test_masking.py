@@ -138,3 +138,11 @@ def test_a_masked_word_of_user_data_is_the_same_as_the_live_value(name):
     assert not same("cluster.name", settings["cluster.name"], f"{name}a")
     for key, value in (("build-id", name), ("auth-token", SECRET)):
         assert same(f"labels.{key}", settings[f"labels.{key}"], mask_value(key, value))
+
+
+@pytest.mark.parametrize("command", ["curl", "docker login", "mysql", "useradd"])
+def test_a_command_of_many_continued_lines_is_read_to_its_end(command):
+    script = " \\\n  ".join([command, *["-v"] * 60]) + f"\nexport DB_PASSWORD={SECRET}\n"
+    masked = mask_text(script)
+    assert SECRET not in masked
+    assert masked.count("-v") == 60
