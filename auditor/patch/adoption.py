@@ -177,7 +177,7 @@ def _guesses(
         if member.value is None or any(outer.computed for outer in member.lineage()):
             continue
         switch = _SWITCHES.get(setting, {})
-        if isinstance(member.value, bool) and live in switch:
+        if isinstance(member.value, bool) and isinstance(live, str) and live in switch:
             yield member, [file.replace(member, switch[live])]
         elif isinstance(live, int) and _is_size(member):
             yield member, [file.replace(member, f"{live}Gi")]

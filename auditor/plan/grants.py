@@ -235,7 +235,10 @@ def _groups(entry: Instance, change: Change) -> tuple[str, ...] | None:
     if groups.blank:
         return ()
     if groups.known:
-        return tuple(sorted(map(str, groups.value)))
+        names = groups.texts()
+        if not names.known:
+            return None
+        return tuple(names.value or ())
     # A new entry's groups are "known after apply" also when none are given.
     had_groups = change.before and not change.before.revealed.get("kubernetes_groups").blank
     if "create" in change.actions and not had_groups:

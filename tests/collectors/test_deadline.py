@@ -51,7 +51,8 @@ def test_a_reply_of_aws_that_trickles(prod, read, trickling, monkeypatch):
 def test_a_reply_of_kubernetes_that_trickles(prod, read, trickling):
     prod.data["endpoint"] = trickling
     cluster = read(timeout=2)
-    assert "in 2 s" in cluster.nodes.reason and cluster.instances.known
+    assert "in 2 s" in cluster.nodes.reason
+    assert cluster.instances.known, cluster.instances.reason
 
 
 def test_a_hung_credential_process(prod, hung, tmp_path, monkeypatch):

@@ -89,6 +89,10 @@ def test_a_section_that_the_file_lacks_is_unread():
             "web.value.scalingConfig: Field required",
         ),
         (one_cluster(aws_auth=held({"data": {"mapRoles": []}})), "data.mapRoles: .* valid string"),
+        (
+            one_cluster(cluster=held({"resourcesVpcConfig": {"publicAccessCidrs": [[]]}})),
+            "publicAccessCidrs.0: .* valid string",
+        ),
         (one_cluster(cluster=held({"accessConfig": None})), "accessConfig: .* an object"),
         (
             one_cluster(scheduled_actions=held([{"AutoScalingGroupName": "a", "MinSize": True}])),

@@ -371,6 +371,13 @@ def test_a_requirement_of_another_operator_is_left(site):
     assert "more than a list of values" in patch.left[0].text
 
 
+def test_a_switch_where_the_class_has_a_list_is_left(site):
+    _, (node_class, pool) = pools(site, "In")
+    written = node_class | {"spec": node_class["spec"] | {"amiSelectorTerms": True}}
+    patch = auditor.fix(write(yaml.safe_dump_all([written, pool]), "p.yaml"), adopt=True)
+    assert [one.finding.setting for one in patch.left] == ["amiSelectorTerms"]
+
+
 def test_many_refusals_take_few_trials(site, monkeypatch):
     groups, sizes = {}, ""
     for number in range(12):

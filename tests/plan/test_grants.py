@@ -106,6 +106,7 @@ def test_a_new_cluster_gets_its_first_admins():
         create(association("dev"), policy_arn=UNKNOWN),
         create(association("dev", ADMIN), access_scope=UNKNOWN),
         update(DEV, kubernetes_groups=UNKNOWN),
+        update(DEV, kubernetes_groups=True),
         delete(association("elsewhere")),
     ],
 )

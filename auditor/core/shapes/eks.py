@@ -35,6 +35,17 @@ class ComputeConfigReply(TypedDict, total=False):
     nodePools: list[str]
 
 
+@kept_whole
+class VpcConfigReply(TypedDict, total=False):
+    vpcId: str
+    subnetIds: list[str]
+    securityGroupIds: list[str]
+    clusterSecurityGroupId: str
+    endpointPublicAccess: bool
+    endpointPrivateAccess: bool
+    publicAccessCidrs: list[str]
+
+
 class LogSetupReply(TypedDict, total=False):
     types: list[str]
     enabled: bool
@@ -58,7 +69,7 @@ class ClusterReply(TypedDict, total=False):
     accessConfig: AccessConfigReply
     computeConfig: ComputeConfigReply
     kubernetesNetworkConfig: dict[str, Any]
-    resourcesVpcConfig: dict[str, Any]
+    resourcesVpcConfig: VpcConfigReply
     remoteNetworkConfig: dict[str, Any]
     outpostConfig: dict[str, Any]
     logging: LoggingReply
