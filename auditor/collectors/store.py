@@ -14,6 +14,7 @@ from auditor.collectors.clients.trim import first_problem
 from auditor.collectors.reads import SECTION_READS
 from auditor.core.documents import load_json
 from auditor.core.errors import InputError
+from auditor.core.replies import values
 from auditor.core.snapshot import Snapshot, reads_in
 
 FORMAT = 1  # a new section needs no new format, since one that a file lacks was not asked for
@@ -89,6 +90,11 @@ def _check(snapshot: Snapshot, file: str) -> None:
             reads = reads_in(getattr(cluster, name))
             if any(read.state == "value" and read.value is None for read in reads):
                 raise _damaged(f"clusters.{index}.{name} has a read with no value", file)
+        for group in values(cluster.nodegroups.value):
+            template = group.get("launchTemplate")
+            if template and not (template.get("id") or template.get("name")):
+                cause = "has a launchTemplate with no id and no name"
+                raise _damaged(f"clusters.{index}.nodegroups {cause}", file)
 
 
 def _damaged(cause: str, file: str) -> InputError:

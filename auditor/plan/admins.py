@@ -92,7 +92,8 @@ def unchecked_rights(access: PlannedAccess) -> Iterator[UncheckedChange]:
             yield UncheckedChange(change, None, reason, None, question)
     for change, entry in access.after.instances(ACCESS_ENTRY):
         # A new entry's groups are also unknown where none are given.
-        if change.actions == {"update"} and not entry.revealed.get("kubernetes_groups").known:
+        groups = entry.revealed.get("kubernetes_groups").texts()
+        if change.actions == {"update"} and not groups.known:
             reason = "its groups are known only after apply"
             yield UncheckedChange(change, None, reason, "kubernetes_groups", question)
 

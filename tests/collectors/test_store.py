@@ -12,6 +12,11 @@ from tests.collectors.live import collect
 from tests.snapshots import dump_snapshot
 
 EMPTY = {"snapshotVersion": 1, "taken_at": "2025-06-01T12:00:00Z"}
+NAMELESS_TEMPLATE = {
+    "nodegroupName": "web",
+    "scalingConfig": {"minSize": 0, "maxSize": 1, "desiredSize": 1},
+    "launchTemplate": {"version": "1"},
+}
 UNNUMBERED = {
     "id": "lt-1",
     "name": "web",
@@ -88,6 +93,7 @@ def test_a_section_that_the_file_lacks_is_unread():
             one_cluster(nodegroups=held({"web": held({"nodegroupName": "web"})})),
             "web.value.scalingConfig: Field required",
         ),
+        (one_cluster(nodegroups=held({"web": held(NAMELESS_TEMPLATE)})), "no id and no name"),
         (one_cluster(aws_auth=held({"data": {"mapRoles": []}})), "data.mapRoles: .* valid string"),
         (
             one_cluster(cluster=held({"resourcesVpcConfig": {"publicAccessCidrs": [[]]}})),

@@ -1,3 +1,5 @@
+import math
+
 from auditor.core.findings import Excerpt, Finding, Severity
 from auditor.core.fixes import Command, Fix
 from auditor.core.resources import Resource
@@ -42,3 +44,8 @@ def test_an_ordinary_finding_stays_as_it_is():
     fix = Fix("Put it back:", (Command.of("aws", "ec2", "x", "--id", "lt-0f1e2d3c4b5a6f7e8"),))
     plain = finding(fix, message="It differs.", setting="imageId", expected="ami-0c7f3e9d1b5a2c4e6")
     assert masked(plain) == plain
+
+
+def test_a_value_that_is_not_a_number_is_left_as_it_is():
+    result = masked(finding(Fix("Set it."), message="It differs.", actual=math.nan))
+    assert result.actual is math.nan

@@ -35,7 +35,7 @@ def masked(finding: Finding) -> Finding:
 
 def _digests(value: Json, masked_value: Json) -> dict[str, str]:
     """Return each text that masking changed in a value, with what it became."""
-    if value == masked_value:
+    if value is masked_value or value == masked_value:  # NaN equals nothing
         return {}
     if isinstance(value, str):
         return {value: masked_value}
