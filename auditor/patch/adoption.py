@@ -200,6 +200,8 @@ def _likeness(finding: Finding, member: WrittenValue) -> int:
 def _with_value(file: SourceFile, member: WrittenValue, live: Json) -> Iterator[Edit]:
     if member.shape is Shape.LIST and isinstance(live or [], list):
         yield _with_members(file, member, live or [])
+    elif member.shape is Shape.LIST:
+        raise NoRepairError("a list is written where one value is live")
     elif live is None:
         if member.container.key in (*LISTS["labels"], "taints", "tags", "Tags"):
             yield file.remove(member)
@@ -219,6 +221,8 @@ def _with_members(file: SourceFile, listed: WrittenValue, live: list[Json]) -> E
     new = [value for value in live if value not in listed.value]
     draft, members, tail = file, listed, len(file.text) - listed.end
     while gone or new:
+        if gone and not isinstance(members.value, list):
+            raise NoRepairError("the list cannot be changed one member at a time")
         if gone and new:
             edit = draft.replace(members.members[members.value.index(gone.pop(0))], new.pop(0))
         elif gone:

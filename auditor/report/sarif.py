@@ -125,7 +125,8 @@ def _physical(finding: Finding, anchors: dict[Place, str]) -> Json:
     if finding.source and (uri := _uri(finding.source.file)):
         line = finding.source.line or 1
     else:
-        made_up = "/".join(quote(part, safe="") for part in ("eks", *_address(finding.place)))
+        parts = "eks", *_address(finding.place)
+        made_up = "/".join(quote(part, safe="", errors="replace") for part in parts)
         uri, line = anchors.get(finding.place, made_up), 1
     region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 1}
     return {"artifactLocation": {"uri": uri}, "region": region}
