@@ -8,8 +8,8 @@ stands still is a dead run's, and is taken over. No clocks are compared.
 import secrets
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import datetime
 
@@ -23,6 +23,7 @@ from auditor.alerts.state import (
     parse_state,
 )
 from auditor.alerts.stores import StateStore
+from auditor.collectors.clients.parallel import alongside
 
 RENEW_EVERY = 4.0
 DEAD_AFTER = 15.0
@@ -75,24 +76,16 @@ class PostingClaim:
                 if time.monotonic() - first_met.setdefault(mark, time.monotonic()) > DEAD_AFTER:
                     dead.add(mark)
 
-    @contextmanager
-    def kept_alive(self) -> Iterator[None]:
+    def kept_alive(self) -> AbstractContextManager[None]:
         """Renew the claim for as long as the body runs."""
-        done = threading.Event()
 
-        def renew() -> None:
+        def renew(done: threading.Event) -> None:
             while not done.wait(RENEW_EVERY):
                 self._renewals += 1
                 with suppress(UnusableStateError):  # at worst, another run posts too
                     self._set_marks(self._mark(), {})
 
-        renewing = threading.Thread(target=renew, daemon=True)
-        renewing.start()
-        try:
-            yield
-        finally:
-            done.set()
-        renewing.join()
+        return alongside(renew)
 
     def release(self, confirmed: Edits) -> None:
         """Give up the claim, and store what Slack has accepted."""

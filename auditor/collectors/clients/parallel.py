@@ -6,7 +6,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -44,27 +44,32 @@ def by_key(work: Callable[[T], R], keys: Iterable[T], width: int = 8) -> dict[T,
 
 
 @contextmanager
-def meanwhile(chores: Iterator[Chore]) -> Iterator[None]:
-    """Do chores while the body of the `with` waits: at least one, and no new one once it is done.
-
-    Whoever needs a chore's result does the work again, and so meets any error itself.
-    """
+def alongside(work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Run `work` in a thread beside the body of the `with`. Its event is set when the body ends."""
     done = threading.Event()
-
-    def work() -> None:
-        for chore in chores:
-            with suppress(Exception):
-                chore()
-            if done.is_set():
-                return
-
-    thread = threading.Thread(target=work, daemon=True)
+    thread = threading.Thread(target=work, args=(done,), daemon=True)
     thread.start()
     try:
         yield
     finally:
         done.set()
     thread.join()  # not after an error, so that Ctrl-C waits for nothing
+
+
+def meanwhile(chores: Iterator[Chore]) -> AbstractContextManager[None]:
+    """Do chores while the body of the `with` waits: at least one, and no new one once it is done.
+
+    Whoever needs a chore's result does the work again, and so meets any error itself.
+    """
+
+    def work(done: threading.Event) -> None:
+        for chore in chores:
+            with suppress(Exception):
+                chore()
+            if done.is_set():
+                return
+
+    return alongside(work)
 
 
 def within(seconds: float, work: Callable[[], R]) -> R:
